@@ -20,10 +20,12 @@ server_only! {
     mod accounts;
     mod allocations;
     mod api_reference;
+    mod bills;
     mod home;
     mod jobs;
     mod members;
     mod notices;
+    mod organisations;
     mod overviews;
     mod partitions;
     mod projects;

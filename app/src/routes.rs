@@ -40,10 +40,12 @@ fn all(is_demo: bool) -> Vec<Route> {
     let features = [
         accounts::routes,
         allocations::routes,
+        crate::bills::routes,
         jobs::routes,
         lab::routes,
         members::routes,
         notices::routes,
+        crate::organisations::routes,
         overviews::routes,
         partitions::routes,
         projects::routes,

@@ -67,7 +67,7 @@ test("a manager cancels an allocation that has not begun", async ({ page, demo }
   await expect(page.getByRole("alert")).toContainText("Enter 50000 or 50");
   await page.getByLabel("Hours").fill("50000");
   await button(page, "Review the allocation").click();
-  await button(page, "Allocate 50,000 hours").click();
+  await button(page, "Allocate 50,000 hours of CPU").click();
   await link(page, "Grant credit").click();
   await button(page, "Review the cancellation").click();
   await expect(button(page, "Cancel the allocation")).toBeVisible();

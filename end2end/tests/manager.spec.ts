@@ -50,7 +50,7 @@ test("an allocation for unbooked usage books it", async ({ page, demo }) => {
 
   await page.getByLabel("Hours").fill("500,000");
   await button(page, "Review the allocation").click();
-  await button(page, "Allocate 500,000 hours").click();
+  await button(page, "Allocate 500,000 hours of CPU").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("comets · CPU");
   expect(figure(await page.locator(".parts dd").first().innerText())).toBe(waiting);
 });

@@ -29,6 +29,11 @@ pub fn heading(project: &Project) -> AnyView {
         (filtered("/jobs"), "Jobs", true),
         (filtered("/refusals"), "Refusals", true),
         (filtered("/requests"), "Requests", can(&|actor| actor.oversees(project.id))),
+        (
+            format!("{base}/costs"),
+            "Costs",
+            request.rules.has_bills() && can(&|actor| actor.oversees(project.id)),
+        ),
         (format!("{base}/settings"), "Settings", can(&|actor| actor.can(Power::MoveCredit))),
     ];
     let tabs = tabs

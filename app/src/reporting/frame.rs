@@ -21,7 +21,12 @@ pub const BENCHMARKS: &str = "/reports/benchmarks";
 
 /// Each tab's path, its name, whether only staff see it, and the filters that its link keeps.
 const TABS: [(&str, &str, bool, &[&str]); 4] = [
-    (USAGE, "Usage", false, &["from", "to", "cluster", "partition", "project", "funder"]),
+    (
+        USAGE,
+        "Usage",
+        false,
+        &["from", "to", "cluster", "partition", "project", "funder", "organisation"],
+    ),
     (WAITS, "Waits", false, &["from", "to", "cluster", "partition", "project", "funder"]),
     (UTILIZATION, "Utilization", true, &["from", "to", "cluster", "partition"]),
     (BENCHMARKS, "Benchmarks", true, &[]),
@@ -54,7 +59,8 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
 fn whose(request: &PageRequest) -> String {
     let filters = TABS.iter().find(|tab| tab.0 == request.uri.path()).map_or(&[][..], |tab| tab.3);
     let chosen = |name| request.value(name).filter(|_| filters.contains(&name));
-    let narrowing = [("funder", "funded by"), ("partition", "in"), ("cluster", "on")];
+    let narrowing =
+        [("organisation", "of"), ("funder", "funded by"), ("partition", "in"), ("cluster", "on")];
     let narrowing: String = narrowing
         .into_iter()
         .filter_map(|(name, words)| Some(format!(" {words} {}", chosen(name)?)))

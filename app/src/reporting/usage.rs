@@ -1,4 +1,4 @@
-//! Usage by project, user, category, funding source, partition or month.
+//! Usage by project, organisation, user, category, funding source, partition or month.
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -43,6 +43,7 @@ fn unit_of(report: &UsageReport) -> Denomination {
 fn label(by: Grouping) -> &'static str {
     match by {
         Grouping::Project => "Project",
+        Grouping::Organisation => "Organisation",
         Grouping::User => "User",
         Grouping::Category => "Category",
         Grouping::Funder => "Funding source",
@@ -59,13 +60,17 @@ async fn load(request: &PageRequest) -> Result<UsageReport> {
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (report, choices) = (load(&request).await?, Choices::load(&request).await?);
     let title = format!("By {}", label(report.by).to_lowercase());
-    let groupings = Grouping::ALL.iter().map(|&by| {
-        (
-            request.link_with(USAGE, &[("by", Some(by.to_string()))]),
-            label(by).to_owned(),
-            by == report.by,
-        )
-    });
+    let has_organisations = request.actor()?.centre_has_organisations;
+    let groupings = Grouping::ALL
+        .iter()
+        .filter(|by| has_organisations || **by != Grouping::Organisation)
+        .map(|&by| {
+            (
+                request.link_with(USAGE, &[("by", Some(by.to_string()))]),
+                label(by).to_owned(),
+                by == report.by,
+            )
+        });
     let groupings = switch("Group by", groupings.collect());
     let total = unit_of(&report).figure(report.amount);
     let name = match report.measure {
@@ -90,6 +95,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 <Field name="measure" label="Measure" kind=select(measures()) />
                 {choices.period_and_machine()}
                 {choices.projects()}
+                {has_organisations.then(|| view! { <Field name="organisation" label="Organisation" /> })}
                 <Field name="user" label="User" kind=Kind::Name />
                 <Field name="category" label="Category" kind=Kind::Name />
             </Filters>
@@ -182,7 +188,11 @@ fn drill_down(report: &UsageReport, group: &UsageGroup) -> Option<String> {
         Grouping::Partition => vec![("partition", name), ("cluster", group.about.clone())],
         by => vec![(by.as_str(), name)],
     };
-    let next = if report.by == Grouping::Project { Grouping::User } else { Grouping::Project };
+    let next = match report.by {
+        _ if group.has_parts => Grouping::Organisation,
+        Grouping::Project => Grouping::User,
+        _ => Grouping::Project,
+    };
     changes.push(("by", Some(next.to_string())));
     Some(rendering().link_with(USAGE, &changes))
 }

@@ -23,6 +23,7 @@ pub fn name_of(by: Grouping, group: &UsageGroup) -> String {
         }
         (_, Some(name)) => name.clone(),
         (Grouping::User, None) => "Other members".to_owned(),
+        (Grouping::Organisation, None) => "In no organisation".to_owned(),
         (Grouping::Category, None) => "No allocation".to_owned(),
         (_, None) => "None recorded".to_owned(),
     }

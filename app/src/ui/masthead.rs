@@ -100,6 +100,21 @@ fn groups(actor: &Actor) -> [(Option<&'static str>, Vec<Entry>); 5] {
         (Section::Projects, "/projects", "Projects", true),
         (Section::Requests, "/requests", "Requests", true),
         (Section::Reports, "/reports", "Reports", true),
+        (
+            Section::Organisations,
+            "/organisations",
+            "Organisations",
+            actor.is_head() || (is_staff && actor.centre_has_organisations),
+        ),
+        (
+            Section::Bills,
+            "/bills",
+            "Bills",
+            rules.has_bills()
+                && (is_staff
+                    || (actor.is_head()
+                        && !actor.visible_projects(false).unwrap_or_default().is_empty())),
+        ),
     ];
     let support = vec![
         (Section::Why, "/why", "Why?", computes),

@@ -28,6 +28,8 @@ pub enum Section {
     People,
     Requests,
     Reports,
+    Organisations,
+    Bills,
     Why,
     Lab,
     Admin,

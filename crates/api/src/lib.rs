@@ -2,6 +2,7 @@
 //! document is made from the same types.
 
 mod allocations;
+mod bills;
 mod call;
 mod clusters;
 mod estimates;
@@ -10,6 +11,7 @@ mod lab;
 mod members;
 mod notices;
 mod openapi;
+mod organisations;
 mod people;
 mod problem;
 mod projects;
@@ -46,6 +48,8 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Jobs", jobs::routes()),
         ("Search", search::routes()),
         ("Projects", projects::routes()),
+        ("Organisations", organisations::routes()),
+        ("Bills", bills::routes()),
         ("Clusters", clusters::routes()),
         ("Rules", rules::routes()),
         ("Tickets", tickets::routes()),

@@ -27,6 +27,7 @@ id! {
     AllocationId(i32);
     ClusterId(i32);
     FailureId(i64);
+    OrganisationId(i32);
     PartitionId(i32);
     ProjectId(i32);
     RequestId(i32);

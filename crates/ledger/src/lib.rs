@@ -3,6 +3,7 @@
 pub mod clusters;
 pub mod ledger;
 pub mod members;
+pub mod organisations;
 pub mod projects;
 pub mod queries;
 pub mod rules;

@@ -1,4 +1,4 @@
-//! Runs `purser audit`: checks the ledger, and the monthly digests that reports read.
+//! Runs `purser audit`: checks the ledger, the monthly digests that reports read, and the bills.
 
 use purser_ledger::ledger;
 pub use purser_ledger::ledger::audit::Audit;
@@ -9,5 +9,6 @@ use crate::reporting;
 pub async fn audit(portal: &Portal, actor: &Actor) -> Result<Audit> {
     let (mut audit, mut tx) = ledger::audit::of_ledger(portal, actor).await?;
     audit.differences.extend(reporting::differences(&mut tx).await?);
+    audit.differences.extend(crate::billing::differences(&mut tx).await?);
     Ok(audit)
 }

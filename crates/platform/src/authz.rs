@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 use purser_domain::snapshot::QueuedJob;
-use purser_domain::{ClusterId, Denomination, Minutes, ProjectId, Role, UserId};
+use purser_domain::{ClusterId, Denomination, Minutes, OrganisationId, ProjectId, Role, UserId};
 use sqlx::PgExecutor;
 
 use crate::{Error, Portal, Result};
@@ -28,8 +28,12 @@ pub struct Actor {
     leads: Vec<ProjectId>,
     /// The funder to whose projects an auditor is limited.
     funder: Option<String>,
-    /// Their own projects and their funder's.
+    /// The organisations that they head, and all under those.
+    organisations: Vec<OrganisationId>,
+    pub centre_has_organisations: bool,
+    /// Their own projects, their funder's and those of their organisations.
     readable: Vec<ProjectId>,
+    under_them: Vec<ProjectId>,
     private: Vec<ProjectId>,
     pub unread_notices: i64,
     pub sign_in_epoch: i32,
@@ -146,7 +150,10 @@ impl Actor {
             projects: Vec::new(),
             leads: Vec::new(),
             funder: None,
+            organisations: Vec::new(),
+            centre_has_organisations: false,
             readable: Vec::new(),
+            under_them: Vec::new(),
             private: Vec::new(),
             unread_notices: 0,
             sign_in_epoch: 0,
@@ -175,16 +182,19 @@ impl Actor {
                 array(select project_id from memberships where user_id = u.id and is_lead)
                     as "leads!: Vec<ProjectId>",
                 (select count(*) from notices where user_id = u.id and read_at is null) as "unread_notices!",
-                a.funder as "funder?",
+                a.funder as "funder?", headed as "organisations!: Vec<OrganisationId>",
+                exists (select from organisations) as "centre_has_organisations!",
+                under_them as "under_them!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = u.id
-                    union select id from projects
+                    union select unnest(under_them) union select id from projects
                     where a.funder is not null and lower(funder) = lower(a.funder))
                     as "readable!: Vec<ProjectId>",
                 array(select p.id from memberships join projects p on p.id = project_id
-                    where user_id = u.id and private_jobs and not is_lead
+                    where user_id = u.id and private_jobs and not is_lead and p.id <> all(under_them)
                         and (lower(p.funder) = lower(a.funder)) is not true)
                     as "private!: Vec<ProjectId>"
-            from users u
+            from users u cross join organisations_under_head(u.id) headed
+            cross join projects_directly_in(headed) under_them
             left join user_roles a on a.user_id = u.id and a.role = 'auditor'
             left join user_roles r on r.user_id = u.id and r.role = 'scheduler'
             left join clusters c on c.id = r.cluster_id and not c.retired
@@ -217,6 +227,7 @@ impl Actor {
     pub fn into_node_root(mut self, is_admin: bool) -> Self {
         self.roles = if is_admin { vec![Role::Admin] } else { Vec::new() };
         (self.cluster, self.cluster_name, self.funder) = (None, None, None);
+        (self.organisations, self.under_them) = Default::default();
         self.readable.clone_from(&self.projects);
         self
     }
@@ -229,6 +240,7 @@ impl Actor {
             }
             let is_within = target.roles.is_empty()
                 && !target.projects.is_empty()
+                && target.organisations.is_empty()
                 && target.projects.iter().all(|project| self.readable.contains(project));
             if !self.can(Power::ReadAllProjects) && !is_within {
                 // Their pages would show other funders' projects.
@@ -254,6 +266,14 @@ impl Actor {
 
     pub fn has_projects(&self) -> bool {
         !self.projects.is_empty()
+    }
+
+    pub fn is_head(&self) -> bool {
+        !self.organisations.is_empty()
+    }
+
+    pub fn sees_organisation(&self, id: OrganisationId) -> bool {
+        self.can(Power::ReadAllProjects) || self.organisations.contains(&id)
     }
 
     pub fn is_system(&self) -> bool {
@@ -290,8 +310,11 @@ impl Actor {
 
     /// The projects whose requests they may read, or `None` for all.
     pub fn overseen_projects(&self) -> Option<Vec<ProjectId>> {
-        let oversees =
-            |project: &ProjectId| self.leads(*project) || !self.projects.contains(project);
+        let oversees = |project: &ProjectId| {
+            self.leads(*project)
+                || self.under_them.contains(project)
+                || !self.projects.contains(project)
+        };
         Some(self.visible_projects(false)?.iter().copied().filter(oversees).collect())
     }
 

@@ -1,6 +1,7 @@
 //! A centre's own rules, and what follows from them. No I/O and no clock.
 //! `docs/reference/rules.md` describes the file for its authors.
 
+pub mod fees;
 pub mod ladder;
 pub mod limits;
 pub mod page_factors;
@@ -35,6 +36,8 @@ pub struct Rules {
     pub rates: Vec<RateRow>,
     pub storage_rates: Vec<StorageRow>,
     pub prices: Vec<Price>,
+    pub fees: Vec<fees::Fee>,
+    pub free_tiers: Vec<fees::FreeTier>,
     pub schedules: Vec<Schedule>,
     pub ladders: Vec<Ladder>,
     pub fair_share: Option<FairShare>,

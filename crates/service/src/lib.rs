@@ -2,10 +2,12 @@
 
 pub use purser_accounts as accounts;
 pub use purser_desk as tickets;
-pub use purser_ledger::{clusters, ledger, members, projects, queries, rules, storage};
+pub use purser_ledger::{
+    clusters, ledger, members, organisations, projects, queries, rules, storage,
+};
 pub use purser_office::{
-    alerts, audit, background, import, mail_delivery, operations, privacy, reporting, requests,
-    search, staff,
+    alerts, audit, background, billing, import, mail_delivery, operations, privacy, reporting,
+    requests, search, staff,
 };
 pub use purser_planning::{estimates, lab, reservations, status, why};
 pub use purser_platform::{

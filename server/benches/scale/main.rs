@@ -1,6 +1,7 @@
 //! Measures the portal at the size of a national centre. It needs Linux and `psql`. Run it with
 //! `./dev cargo bench -p purser --bench scale -- --size 0.1`.
 
+mod bills;
 mod centre;
 mod fill;
 mod holds;
@@ -57,6 +58,8 @@ enum Part {
     Export,
     /// Adds jobs to the centre
     Holds,
+    /// Adds organisations, a price and closed bills to the centre
+    Bills,
     Audit,
 }
 
@@ -139,6 +142,7 @@ fn main() -> Result<()> {
             }
             Part::Export => visitors.export()?,
             Part::Holds => holds::measure(portal, centre)?,
+            Part::Bills => bills::measure(portal, centre)?,
             Part::Audit => println!("{}", portal.run(&["audit"])?),
         }
     }

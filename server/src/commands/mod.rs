@@ -3,6 +3,7 @@
 mod admin;
 mod backtest;
 mod backup;
+mod bills;
 mod cluster;
 mod config;
 mod desk;
@@ -44,6 +45,9 @@ pub enum Command {
     Rules(rules::Rules),
     /// Price the jobs of a sacct export under a rules file, with no database
     Price(rules::Price),
+    /// Close a month's bills, or print them
+    #[command(subcommand)]
+    Bills(bills::Bills),
     /// Recompute every balance and summary from the entries; fail on any difference
     Audit(admin::Audit),
     /// Print a one-time link with which a user sets their password
@@ -102,6 +106,9 @@ impl Command {
                 .await
             }
             Self::Price(command) => command.run(),
+            Self::Bills(command) => {
+                unless_interrupted(command.run(), "The month is closed whole, or not at all.").await
+            }
             Self::Link(command) => command.run().await,
             Self::Token(command) => command.run().await,
             Self::Cluster(command) => command.run().await,

@@ -2,6 +2,7 @@
 //! real ledger.
 
 mod awards;
+mod bills;
 mod cast;
 mod cluster;
 mod estimates;
@@ -68,6 +69,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         tickets::seed(portal).await?;
         privacy::seed(portal).await?;
         rules::seed(portal).await?;
+        bills::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

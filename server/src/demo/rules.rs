@@ -1,4 +1,4 @@
-//! Puts one project on quarters, with a checkpoint that is near, and one on a ladder.
+//! Puts one project on quarters, with a checkpoint that is near, and one on a ladder, and prices CPU time.
 
 use anyhow::Result;
 use chrono::Days;
@@ -9,6 +9,7 @@ use super::{actor, cast};
 
 pub async fn seed(portal: &Portal) -> Result<()> {
     let checkpoint = portal.today().await? + Days::new(20);
+    let priced_since = super::bills::first_month(portal).await?.first_day();
     let text = format!(
         r#"# All other projects may spend their award at any time, and stop at zero.
 
@@ -34,6 +35,12 @@ qos = "{}"
 [[ladder.step]]
 at = "125%"
 jobs = "refuse"
+
+[[price]]
+unit = "cpu"
+currency = "EUR"
+per_unit = "0.012"
+since = {priced_since}
 "#,
         cast::SCAVENGER.0
     );

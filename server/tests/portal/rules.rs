@@ -1,4 +1,4 @@
-//! A centre's own rules, from the command line.
+//! A centre's own rules and its bills, from the command line.
 
 use serde_json::{Value, json};
 
@@ -12,7 +12,8 @@ const JOBS: &str = "JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|State|Star
 
 #[test]
 fn jobs_are_priced_with_no_database() {
-    let run = purser(&["price", &format!("{EXAMPLES}/node-hours.toml"), "-", "--json"], JOBS.as_bytes());
+    let run =
+        purser(&["price", &format!("{EXAMPLES}/node-hours.toml"), "-", "--json"], JOBS.as_bytes());
     let printed: Value = serde_json::from_str(&run.out).unwrap();
     let jobs = printed["jobs"].as_array().unwrap().iter();
     let prices = Value::from_iter(jobs.map(|job| json!([job["id"], job["unit"], job["charge"]])));
@@ -42,7 +43,10 @@ fn applied_rules_are_shown_again_and_decide_the_zone_and_the_unit_of_imports() {
     let rules = std::fs::read_to_string(format!("{EXAMPLES}/node-hours.toml")).unwrap();
     succeed(&["rules", "apply", "-"], &rules);
     assert_eq!(succeed(&["rules", "show"], ""), rules);
-    succeed(&["import", "allocations", "-"], "project,resource,start,end,amount\nastro,nh,2026-04-01,2026-06-30,100\n");
+    succeed(
+        &["import", "allocations", "-"],
+        "project,resource,start,end,amount\nastro,nh,2026-04-01,2026-06-30,100\n",
+    );
     succeed(&["import", "sacct", "-"], JOBS);
 
     let dearer = format!("{rules}\n[[rate]]\nfactor = 2\n");
@@ -52,4 +56,38 @@ fn applied_rules_are_shown_again_and_decide_the_zone_and_the_unit_of_imports() {
     succeed(&["rules", "apply", "-", "--reprice"], &dearer);
     assert_eq!(succeed(&["rules", "show", "--history"], "").lines().count(), 2);
     succeed(&["audit"], "");
+}
+
+#[test]
+fn a_spreadsheets_cost_centre_gets_the_bill_of_a_closed_month() {
+    let folder = tempfile::tempdir().unwrap();
+    let data = folder.path().join("data");
+    let run = |arguments: &[&str], input: &str| {
+        purser(&[arguments, &["--data", data.to_str().unwrap()]].concat(), input.as_bytes())
+    };
+    let rules = std::fs::read_to_string(format!("{EXAMPLES}/node-hours.toml")).unwrap();
+    let steps: [(&[&str], &str); 3] = [
+        (
+            &["rules", "apply", "-"],
+            &format!("{rules}\n[[price]]\nunit = 'nh'\ncurrency = 'USD'\nper_unit = '0.1'\n"),
+        ),
+        (
+            &["import", "allocations", "-"],
+            "project,start,end,amount,Department,Cost centre\nastro,2026-04-01,2026-06-30,100,Physics,0047\n",
+        ),
+        (&["import", "sacct", "-"], JOBS),
+    ];
+    for (arguments, input) in steps {
+        assert_eq!(run(arguments, input).status, 0, "{arguments:?}");
+    }
+    let closed = run(&["bills", "close", "2026-06", "--json"], "");
+    let bill = &serde_json::from_str::<Value>(&closed.out).unwrap()["bills"][0];
+    assert_eq!(
+        json!([bill["payer"], bill["currency"], bill["total"]]),
+        json!(["0047", "USD", "0.33"])
+    );
+    assert_eq!(run(&["bills", "close", "2026-06", "--json"], "").out, closed.out);
+    let early = run(&["bills", "close", "2199-01"], "");
+    assert!(early.status == 1 && early.err.contains("not over"), "{early:?}");
+    assert_eq!(run(&["audit"], "").status, 0);
 }

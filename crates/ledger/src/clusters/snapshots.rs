@@ -50,6 +50,11 @@ pub async fn record(
     if let Some(associations) = snapshot.associations.as_ref().filter(|_| is_fresh("associations"))
     {
         follow::members(&mut *portal.db.acquire().await?, cluster, associations).await?;
+        let accounts = associations.iter().filter(|row| row.user.is_none());
+        let parents = Vec::from_iter(
+            accounts.filter_map(|row| Some((&*row.account, row.parent.as_deref()?))),
+        );
+        crate::organisations::sources::follow_slurm(portal, Some(cluster), &parents).await?;
     }
     if let Some(states) = snapshot.partitions.as_ref().filter(|_| is_fresh("partitions")) {
         let nodes = nodes(portal, cluster).await?.map(|nodes| nodes.content).unwrap_or_default();

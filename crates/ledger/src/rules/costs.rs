@@ -127,7 +127,7 @@ pub async fn for_reader(portal: &Portal, actor: &Actor) -> Result<Costs> {
             .collect(),
         changes: changes.into_iter().map(|change| change.1).collect(),
         storage: storage.collect(),
-        money: money(&rules, now),
+        money: [money(&rules, now), fees(&rules, now)].concat(),
         awards: schedules.chain(ladders).chain(shares).collect(),
         has_balances: !rules.is_without_balances,
         timezone: rules.calendar.0.name().to_owned(),
@@ -161,6 +161,22 @@ fn ordinary(
         unit: rules.unit_name(rate.resource),
         price: rules.rate_in_words(&rate) + &weights,
     }
+}
+
+fn fees(rules: &Rules, now: DateTime<Utc>) -> Vec<String> {
+    let month = rules.calendar.day(now).into();
+    let fees = rules.fees.iter().filter(|fee| fee.is_due_in(month)).map(|fee| {
+        format!(
+            "In a month with jobs, a paying project also pays {} {} for each {}.",
+            fee.currency, fee.amount, fee.per
+        )
+    });
+    let tiers =
+        rules.currencies().into_iter().filter_map(|currency| rules.free_tier(&currency, month));
+    fees.chain(
+        tiers.map(|amount| format!("Each payer's first {amount} of a calendar year is free.")),
+    )
+    .collect()
 }
 
 fn money(rules: &Rules, now: DateTime<Utc>) -> Vec<String> {

@@ -189,6 +189,17 @@ async fn import_row(
     if let Some(title) = &row.title {
         super::fill_in_title(tx, project, title).await?;
     }
+    if let Some(department) = &row.department
+        && let Some(other) =
+            purser_ledger::organisations::sources::fill_in(tx, project, department).await?
+    {
+        notes.push(format!("Row {}: {} stays in {other}. Move it to {department} under Organisations, with the date.", row.row, row.project));
+    }
+    if let Some(cost_centre) = &row.cost_centre
+        && let Some(other) = crate::billing::payers::fill_in(tx, project, cost_centre).await?
+    {
+        notes.push(format!("Row {}: {} is still paid for by {other}. Change that to {cost_centre} on its Costs tab, with the date.", row.row, row.project));
+    }
     if let Some(lead) = &row.lead {
         let note = set_lead(tx, project, lead, is_new).await?;
         notes.extend(note.map(|note| format!("Row {}: {note}", row.row)));

@@ -114,6 +114,13 @@ pub async fn import(
             super::fill_in_title(&mut db, projects[&account.name.to_lowercase()], title).await?;
         }
     }
+    drop(db);
+    let parents = Vec::from_iter(
+        file.accounts
+            .iter()
+            .filter_map(|account| Some((&*account.name, account.parent.as_deref()?))),
+    );
+    purser_ledger::organisations::sources::follow_slurm(portal, None, &parents).await?;
     Ok(Summary {
         projects: projects.len(),
         users: users.values().collect::<HashSet<_>>().len(),

@@ -37,10 +37,14 @@ const MESSAGES: [&str; 5] = [
 /// The only columns searched in `runs`, which has millions of rows. The rest is Slurm's figures.
 const RUN_COLUMNS: [&str; 2] = ["name", "reservation"];
 /// Columns that prices and Slurm's reports depend on. Matches in them are reported, not replaced.
-const KEPT: [&str; 11] = [
+const KEPT: [&str; 15] = [
+    "account_parents.account",
+    "account_parents.parent",
     "categories.name",
     "clusters.name",
+    "cost_centres.name",
     "file_systems.name",
+    "organisations.account",
     "paid_reservations.name",
     "partitions.name",
     "projects.name",

@@ -36,7 +36,11 @@ const SECTIONS: &[(&str, &str)] = &[
         from memberships join projects on id = project_id where user_id = $1",
     ),
     (
-        "former_memberships",
+"organisations_headed",
+"select name from organisation_heads join organisations on id = organisation_id where user_id = $1",
+),
+(
+"former_memberships",
         "select name as project from former_members join projects on id = project_id where user_id = $1",
     ),
     (

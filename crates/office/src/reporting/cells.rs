@@ -7,6 +7,7 @@ use purser_platform::{JobPermit, Portal, Result};
 
 use super::Selection;
 use super::benchmarks::STANDARD_SCORE;
+use super::by_organisation::Sorter;
 use super::digests::{Digested, Part, UserSum};
 use super::usage::{Grouping, Measure, Question};
 
@@ -24,7 +25,26 @@ pub(super) async fn read(
     portal: &Portal,
     permit: JobPermit<'_>,
     question: &Question,
+    (selection, sorter): (&Selection, Option<&Sorter>),
+) -> Result<Vec<Cell>> {
+    let Some(sorter) = sorter else {
+        return read_part(portal, permit, question, selection, None).await;
+    };
+    let [stayed, moved] = sorter.split(selection);
+    let mut cells = read_part(portal, permit, question, &stayed, Some((sorter, false))).await?;
+    if !stayed.except.is_empty() {
+        cells.extend(read_part(portal, permit, question, &moved, Some((sorter, true))).await?);
+    }
+    Ok(cells)
+}
+
+/// `sorting` also says whether each day must be sorted by itself.
+async fn read_part(
+    portal: &Portal,
+    permit: JobPermit<'_>,
+    question: &Question,
     selection: &Selection,
+    sorting: Option<(&Sorter, bool)>,
 ) -> Result<Vec<Cell>> {
     let Question { by, measure, .. } = *question;
     let scores = scores(portal, measure, selection).await?;
@@ -71,6 +91,7 @@ pub(super) async fn read(
             end as id,
             case when $1 = 'category' then c.category end as category,
             case when $2 = 'normalized' then partition_id end as partition,
+            case when $16 then d.project_id end as project, case when $17 then day end as day,
             day - date_part('day', day::timestamp)::int + 1 as "month!",
             sum(runs)::bigint as "jobs!", sum(seconds)::bigint as "seconds!"
         from used d left join allocations a on a.id = allocation_id,
@@ -80,10 +101,10 @@ pub(super) async fn read(
                 where project_id = d.project_id and starts_at < d.day + 1 and cutover_at > d.day
                 order by starts_at desc limit 1) end as category) c
         where day between $3 and $4 and ($5::int[] is null or d.project_id = any($5))
-            and partition_id = any($6)
+            and partition_id = any($6) and (cardinality($18::int[]) = 0 or d.project_id <> all($18))
             and ($7::text is null or (is_shown and user_id = (select user_named($7))))
             and ($8::text is null or c.category = lower($8))
-        group by 1, 2, 3, 4"#,
+        group by 1, 2, 3, 4, 5, 6"#,
         by.as_str(),
         measure.as_str(),
         selection.period.from,
@@ -98,18 +119,25 @@ pub(super) async fn read(
         months.end,
         has_sums_by_month,
         measure.is_charge(),
-        &of_resource
+        &of_resource,
+        sorting.is_some(),
+        sorting.is_some_and(|sorting| sorting.1),
+        &selection.except as _
     );
     let score_of =
         |partition: i32| scores.iter().find(|score| score.0 == partition).map(|score| score.1);
-    let rows = rows.map(|row| Cell {
-        id: row.id,
-        category: row.category,
-        month: row.month,
-        jobs: row.jobs,
-        seconds: weighed(row.seconds, row.partition.and_then(score_of).unwrap_or(STANDARD_SCORE)),
+    let rows = rows.fetch_all(&portal.db).await?.into_iter().filter_map(|row| {
+        let id = match sorting.zip(row.project) {
+            Some(((sorter, _), project)) => {
+                sorter.group(project.into(), row.day.unwrap_or(selection.period.from), row.id)?
+            }
+            None => row.id,
+        };
+        let seconds =
+            weighed(row.seconds, row.partition.and_then(score_of).unwrap_or(STANDARD_SCORE));
+        Some(Cell { id, category: row.category, month: row.month, jobs: row.jobs, seconds })
     });
-    let mut cells = rows.fetch_all(&portal.db).await?;
+    let mut cells = Vec::from_iter(rows);
     for digest in digested.unpack::<UserSum>() {
         let (month, sums) = digest?;
         cells.extend(sums.into_iter().filter_map(|sum| {

@@ -1,6 +1,7 @@
 //! Reports across projects: usage, utilization and waits.
 
 pub mod benchmarks;
+mod by_organisation;
 mod cells;
 mod digests;
 mod measure;
@@ -38,11 +39,14 @@ pub struct Scope {
 }
 
 /// A `Scope` resolved to dates and ids. A filter that is `None` lets everything through.
+#[derive(Clone)]
 struct Selection {
     period: Period,
     /// The part of the period that sums by month can answer. It may be empty.
     whole_months: Range<NaiveDate>,
     projects: Option<Vec<ProjectId>>,
+    /// Projects that a usage report reads apart from the rest.
+    except: Vec<ProjectId>,
     partitions: Option<Vec<PartitionId>>,
 }
 
@@ -54,6 +58,14 @@ impl Selection {
 
 impl Scope {
     async fn select(&self, portal: &Portal, actor: &Actor) -> Result<Selection> {
+        self.select_among(portal, actor.visible_projects(false)).await
+    }
+
+    async fn select_among(
+        &self,
+        portal: &Portal,
+        visible: Option<&[ProjectId]>,
+    ) -> Result<Selection> {
         let today = portal.today().await?;
         let found = sqlx::query!(
             r#"select case when num_nonnulls($1::int[], $2::text, $3::text) > 0 then array(
@@ -70,7 +82,7 @@ impl Scope {
                         where project_id = project and day <= $6)) from unnest($1) project)
                 end as last_used_on,
                 (select max(day) from daily_usage) as newest_day"#,
-            actor.visible_projects(false) as _,
+            visible as _,
             self.project.as_deref().map(str::trim),
             self.funder.as_deref().map(str::trim),
             self.cluster.as_deref().map(str::trim),
@@ -92,6 +104,7 @@ impl Scope {
             period,
             whole_months,
             projects: found.projects,
+            except: Vec::new(),
             partitions: found.partitions,
         })
     }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Selection;
+use super::by_organisation::Sorter;
 use super::usage::Question;
 
 /// Statements show `amount` + `later_refunds` − `refunds_of_earlier_jobs` for the same days.
@@ -24,6 +25,7 @@ pub(super) struct Refund {
     /// The group's id, as in `Cell`.
     pub id: Option<i32>,
     pub category: Option<String>,
+    project: purser_domain::ProjectId,
     used_on: NaiveDate,
     given_on: NaiveDate,
     amount: Minutes,
@@ -48,7 +50,7 @@ pub(super) async fn read(
     portal: &Portal,
     permit: JobPermit<'_>,
     question: &Question,
-    selection: &Selection,
+    (selection, sorter): (&Selection, Option<&Sorter>),
 ) -> Result<Vec<Refund>> {
     if !question.measure.is_charge() {
         return Ok(Vec::new());
@@ -58,7 +60,7 @@ pub(super) async fn read(
         r#"select case when $1 in ('project', 'funder') then a.project_id
                 when $1 = 'user' and is_shown then e.user_id when $1 = 'partition' then partition_id
             end as id,
-            case when $1 = 'category' then category end as category,
+            case when $1 = 'category' then category end as category, a.project_id as project,
             used_on as "used_on!", given_on as "given_on!", -sum(amount)::bigint as "amount!: Minutes"
         from entries e join allocations a on a.id = allocation_id,
             lateral (
@@ -77,7 +79,7 @@ pub(super) async fn read(
             and ($6::int[] is null or partition_id = any($6))
             and ($7::text is null or (is_shown and e.user_id = (select user_named($7))))
             and ($8::text is null or category = lower($8))
-        group by 1, 2, 3, 4"#,
+        group by 1, 2, 3, 4, 5"#,
         question.by.as_str(),
         question.measure.as_str(),
         selection.period.from,
@@ -90,5 +92,11 @@ pub(super) async fn read(
         permit.only_own_in() as _,
         portal.calendar().await?.0.name()
     );
-    Ok(refunds.fetch_all(&portal.db).await?)
+    let sorted = |refund: Refund| match sorter {
+        Some(sorter) => {
+            Some(Refund { id: sorter.group(refund.project, refund.used_on, refund.id)?, ..refund })
+        }
+        None => Some(refund),
+    };
+    Ok(refunds.fetch_all(&portal.db).await?.into_iter().filter_map(sorted).collect())
 }

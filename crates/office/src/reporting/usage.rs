@@ -1,5 +1,5 @@
-//! Reports usage by project, user, category, funding source, partition or month. A job counts once
-//! it has ended, on the day that it started, whether or not it is booked to an allocation.
+//! Reports usage by project, organisation, user, category, funding source, partition or month. A job
+//! counts once it has ended, on the day that it started, whether or not it is booked to an allocation.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,6 +11,7 @@ use purser_platform::{Actor, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::by_organisation::Sorter;
 use super::cells::{self, Cell, Label};
 pub use super::measure::Measure;
 use super::refunds::{self, Refund, RefundsApart};
@@ -21,6 +22,7 @@ text_enum! {
     pub enum Grouping {
         #[default]
         Project = "project",
+        Organisation = "organisation",
         User = "user",
         Category = "category",
         Funder = "funder",
@@ -41,6 +43,8 @@ pub struct Question {
     pub measure: Measure,
     pub user: Option<String>,
     pub category: Option<String>,
+    /// Only what lay under it on the day of each job. With `by=organisation`, the groups are its parts.
+    pub organisation: Option<String>,
     #[serde(flatten)]
     pub scope: Scope,
 }
@@ -67,6 +71,8 @@ pub struct UsageGroup {
     pub name: Option<String>,
     /// A project's title, a user's full name, or a partition's cluster.
     pub about: Option<String>,
+    /// Whether it is an organisation with others under it.
+    pub has_parts: bool,
     pub jobs: i64,
     pub amount: Minutes,
     /// Of the report's period; for a month, of that month.
@@ -101,16 +107,26 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
         measure => measure,
     };
     let (by, question) = (question.by, &Question { measure, ..question.clone() });
-    let selection = question.scope.select(portal, actor).await?;
+    let sorter = Sorter::of(portal, question).await?;
+    let is_open = sorter.as_ref().is_some_and(|sorter| sorter.is_open_to(actor));
+    let selection = question
+        .scope
+        .select_among(portal, actor.visible_projects(false).filter(|_| !is_open))
+        .await?;
     let is_complete = measure.is_charge() || sums::catch_up(portal).await?;
-    let mut cells = cells::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
+    let mut cells =
+        cells::read(portal, actor.permit_to_see_jobs(), question, (&selection, sorter.as_ref()))
+            .await?;
     let (jobs, amount) = total(&cells);
 
     cells.sort_by_key(|cell| cell.id);
-    let refunds = refunds::read(portal, actor.permit_to_see_jobs(), question, &selection).await?;
+    let refunds =
+        refunds::read(portal, actor.permit_to_see_jobs(), question, (&selection, sorter.as_ref()))
+            .await?;
     let ids = cells.chunk_by(|a, b| a.id == b.id).filter_map(|alike| alike[0].id);
     let ids: Vec<i32> = ids.chain(refunds.iter().filter_map(|refund| refund.id)).collect();
     let mut labels = cells::labels(portal, by, &ids).await?;
+    labels.extend(sorter.iter().flat_map(Sorter::labels));
     let mut refunded: BTreeMap<Label, Vec<&Refund>> = BTreeMap::new();
     for refund in &refunds {
         let label = refund.id.and_then(|id| labels.get(&id).cloned());
@@ -135,7 +151,11 @@ pub async fn report(portal: &Portal, actor: &Actor, question: &Question) -> Resu
             }
             _ => RefundsApart::of(refunded.remove(&label).unwrap_or_default(), selection.period),
         };
-        groups.push(group(label, cells, apart));
+        let has_parts = sorter
+            .as_ref()
+            .zip(label.0.as_ref())
+            .is_some_and(|(sorter, name)| sorter.is_divisible(name));
+        groups.push(UsageGroup { has_parts, ..group(label, cells, apart) });
     }
     if by != Grouping::Month {
         groups.sort_by_key(|group| (Reverse(group.amount), group.name.is_none()));
@@ -156,7 +176,7 @@ fn group((name, about): Label, mut cells: Vec<&Cell>, refunds: RefundsApart) -> 
         MonthUsage { month: cells[0].month, jobs, amount }
     });
     let (jobs, amount) = total(cells.iter().copied());
-    UsageGroup { name, about, jobs, amount, refunds, months: months.collect() }
+    UsageGroup { name, about, has_parts: false, jobs, amount, refunds, months: months.collect() }
 }
 
 fn total<'a>(cells: impl IntoIterator<Item = &'a Cell>) -> (i64, Minutes) {

@@ -1,11 +1,13 @@
 //! The use cases on a real PostgreSQL, each test in a database of its own.
 
 mod background;
+mod bills;
 mod centres;
 mod import;
 mod import_at_scale;
 mod import_checks;
 mod notices;
+mod organisations;
 mod privacy;
 mod reporting;
 mod requests;

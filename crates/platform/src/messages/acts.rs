@@ -124,4 +124,18 @@ messages! {
     mail_on(count) = "Switched mail on, and sent the {count} that waited";
     mail_on_afresh(count) = "Switched mail on, and dropped the {count} that waited";
     own_case_decided(parties) = "Decided a case of their own, as nobody else could: {parties}";
+
+    organisation_added(name) = "Added the organisation {name}";
+    organisation_renamed(before, name) = "Renamed the organisation {before} to {name}";
+    organisation_removed(name) = "Removed the organisation {name}";
+    placed(name, parent) = "Put {name} in {parent}, from the beginning";
+    placed_since(name, parent, day) = "Moved {name} to {parent} from {day}";
+    head_named(user, organisation) = "Made {user} a head of {organisation}";
+    head_removed(user, organisation) = "Removed {user} as a head of {organisation}";
+    cost_centre_saved(name, address) = "Saved the cost centre {name}, whose statements go to {address}";
+    payers_set(project, payers) = "Had {project} paid for by {payers}, from the beginning";
+    payers_set_since(project, payers, day) = "Had {project} paid for by {payers} from {day}";
+    bill_adjusted(payer, month, amount, reason) =
+        "Adjusted the bill of {payer} for {month} by {amount}: {reason}";
+    month_closed(month) = "Closed the bills for {month}";
 }

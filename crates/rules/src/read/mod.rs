@@ -1,6 +1,7 @@
 //! Reads a rules file. One with any mistake is refused whole.
 
 mod awards;
+mod money;
 mod rates;
 mod section;
 
@@ -84,6 +85,8 @@ fn read(top: &Section) -> Rules {
             "rate",
             "storage_rate",
             "price",
+            "fee",
+            "free_tier",
             "schedule",
             "ladder",
             "fair_share",
@@ -108,7 +111,9 @@ fn read(top: &Section) -> Rules {
     rules.rates = each("rate").map(|row| rates::rate(&row, &rules)).collect();
     rules.storage_rates =
         each("storage_rate").map(|row| rates::storage_rate(&row, &rules)).collect();
-    rules.prices = each("price").filter_map(|row| rates::price(&row, &rules)).collect();
+    rules.prices = each("price").filter_map(|row| money::price(&row, &rules)).collect();
+    rules.fees = each("fee").filter_map(|row| money::fee(&row)).collect();
+    rules.free_tiers = each("free_tier").filter_map(|row| money::free_tier(&row)).collect();
     rules.schedules = each("schedule").map(|row| awards::schedule(&row, &rules)).collect();
     rules.ladders = each("ladder").map(|row| awards::ladder(&row, &rules)).collect();
     rules.fair_share =

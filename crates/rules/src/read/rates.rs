@@ -5,8 +5,8 @@ use purser_domain::{Factor, Fraction, Resource};
 
 use super::known_unit;
 use super::section::Section;
+use crate::Rules;
 use crate::storage::{Basis, Size, StorageRow};
-use crate::{Price, Rules};
 
 const MAX_WEIGHT: i64 = 1_000_000;
 const MAX_FACTOR: i64 = 10_000;
@@ -125,23 +125,4 @@ pub fn storage_rate(row: &Section, rules: &Rules) -> StorageRow {
         free: row.number("free", 100_000).map(|free| (free, size)),
         factor: row.number("factor", MAX_FACTOR),
     }
-}
-
-pub fn price(row: &Section, rules: &Rules) -> Option<Price> {
-    row.allow("a price", &["unit", "currency", "per_unit", "since"]);
-    for (key, example) in [("unit", "\"cpu\""), ("currency", "\"EUR\""), ("per_unit", "\"0.01\"")] {
-        row.require(key, example);
-    }
-    let unit = row.text("unit").and_then(|name| known_unit(row, "unit", name, rules));
-    let currency = row.text("currency").map(str::to_uppercase);
-    let is_code =
-        |code: &String| code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_uppercase());
-    row.check(
-        currency.as_ref().is_none_or(is_code),
-        "currency",
-        "Write a code of three letters, such as \"EUR\"",
-    );
-    let (per_unit, since) =
-        (row.number("per_unit", MAX_WEIGHT), row.moment("since", rules.calendar));
-    Some(Price { unit: unit?, currency: currency?, per_unit: per_unit?, since })
 }

@@ -22,6 +22,8 @@ pub enum Field {
     Cluster,
     Lead,
     Title,
+    Department,
+    CostCentre,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,8 @@ const SYNONYMS: &[(Field, &str, &str)] = &[
         "piname|leadname|owner|investigator",
     ),
     (Field::Title, "title|projecttitle|titel|titre", "description|projectdescription"),
+    (Field::Department, "department|dept|organisation|organization|abteilung|département", ""),
+    (Field::CostCentre, "costcentre|costcenter|costcentrecode|costcentercode|kostenstelle", ""),
 ];
 const FILLERS: &str = "date|the|s|optional|required|utc|inclusive|yyyy|yy|mm|dd";
 const GRANT_WORDS: &str = "amount|allocated|granted|awarded|approved";

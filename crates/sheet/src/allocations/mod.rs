@@ -47,6 +47,10 @@ pub struct Row {
     pub cluster: Option<String>,
     pub lead: Option<String>,
     pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub department: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_centre: Option<String>,
 }
 
 /// What was spent before the start of the cut-over date, which is later than `Row::starts_on`.

@@ -98,6 +98,8 @@ impl<'a> RowReader<'a> {
                 cluster: lowercase(Field::Cluster)?,
                 lead: lowercase(Field::Lead)?,
                 title: self.text(record, Field::Title)?.map(str::to_owned),
+                department: self.text(record, Field::Department)?.map(str::to_owned),
+                cost_centre: self.text(record, Field::CostCentre)?.map(str::to_owned),
             })
         });
         rows.collect::<Result<_, _>>().map_err(|problem| vec![problem])

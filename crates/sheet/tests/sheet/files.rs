@@ -27,6 +27,8 @@ fn separated_by(separator: &str) -> String {
 fn the_sample_is_read_exactly() {
     let rows = rows(SAMPLE);
     let expected = Row {
+        department: None,
+        cost_centre: None,
         row: 3,
         project: "climate".into(),
         resource: Resource::Gpu,

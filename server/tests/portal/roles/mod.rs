@@ -1,5 +1,6 @@
 //! Every route and server function, called by every role.
 
+mod bills;
 mod clusters;
 mod device_login;
 mod estimates;
@@ -8,6 +9,7 @@ mod lab;
 mod ledger;
 mod members;
 mod notices;
+mod organisations;
 mod people;
 mod privacy;
 mod repeats;
@@ -48,12 +50,14 @@ const MANAGER_ONCE: &str = "sfffff+nf";
 type Row = (&'static str, &'static str, &'static str);
 
 const TABLES: &[&[Row]] = &[
+    bills::ROUTES,
     clusters::ROUTES,
     device_login::ROUTES,
     lab::ROUTES,
     ledger::ROUTES,
     members::ROUTES,
     notices::ROUTES,
+    organisations::ROUTES,
     people::ROUTES,
     privacy::ROUTES,
     reporting::ROUTES,
@@ -86,6 +90,7 @@ fn fill_in(path: &str) -> String {
         ("{id}", id),
         ("{name}", name),
         ("{user}", "member"),
+        ("{month}", "2026-02"),
         ("{secret}", "unknown"),
         ("{reservation}", "beam"),
     ];

@@ -48,6 +48,7 @@ async fn each_table_that_points_to_a_person_is_exported_or_excused(db: PgPool) {
     const EXCUSED: &[&str] = &[
         "calendar_feeds",
         "charge_factors",
+        "closed_months",
         "device_logins",
         "former_names",
         "invitations",

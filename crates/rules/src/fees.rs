@@ -1,0 +1,64 @@
+//! What a bill has besides usage: monthly fees, and a yearly amount that is free.
+
+use chrono::NaiveDate;
+use purser_domain::{Fraction, Money, Month, text_enum};
+
+use crate::Rules;
+
+text_enum! {
+    #[derive(Default)]
+    pub enum FeeFor {
+        /// Each person who ran a job in the project.
+        #[default]
+        User = "user",
+        Project = "project",
+    }
+}
+
+/// Due for each month in which a project that has a payer ran a job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fee {
+    pub name: String,
+    pub per: FeeFor,
+    pub currency: String,
+    pub amount: Fraction,
+    pub since: Option<NaiveDate>,
+    pub until: Option<NaiveDate>,
+}
+
+impl Fee {
+    pub fn is_due_in(&self, month: Month) -> bool {
+        self.since <= Some(month.first_day())
+            && self.until.is_none_or(|until| month.first_day() < until)
+    }
+}
+
+/// How much of each payer's bills is returned in a calendar year.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FreeTier {
+    pub amount: Money,
+    pub since: Option<NaiveDate>,
+}
+
+impl Rules {
+    pub fn free_tier(&self, currency: &str, month: Month) -> Option<&Money> {
+        let tiers = self.free_tiers.iter().filter(|tier| {
+            tier.amount.currency == currency && tier.since <= Some(month.first_day())
+        });
+        tiers.max_by_key(|tier| tier.since).map(|tier| &tier.amount)
+    }
+
+    pub fn currencies(&self) -> std::collections::BTreeSet<String> {
+        self.prices
+            .iter()
+            .map(|price| &price.currency)
+            .chain(self.fees.iter().map(|fee| &fee.currency))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether anything costs money.
+    pub fn has_bills(&self) -> bool {
+        !(self.prices.is_empty() && self.fees.is_empty())
+    }
+}
