@@ -27,7 +27,7 @@ def links(file: Path) -> Iterator[tuple[Path, str]]:
         for target in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(file))):
             if not re.match(r"[a-z]+:", target):
                 yield file.parent, file.name + target if target.startswith("#") else target
-    for target in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", file.read_text(errors="ignore")):
+    for target in re.findall(r"(?<![\w/-])docs/[\w/-]+\.md", file.read_text(errors="ignore")):
         yield ROOT, target
 
 

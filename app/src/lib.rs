@@ -26,6 +26,7 @@ server_only! {
     mod members;
     mod notices;
     mod organisations;
+    mod outputs;
     mod overviews;
     mod partitions;
     mod projects;

@@ -46,6 +46,7 @@ fn all(is_demo: bool) -> Vec<Route> {
         members::routes,
         notices::routes,
         crate::organisations::routes,
+        crate::outputs::routes,
         overviews::routes,
         partitions::routes,
         projects::routes,

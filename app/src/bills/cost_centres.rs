@@ -69,6 +69,8 @@ pub async fn save(request: PageRequest) -> Result<Response> {
             "This cost centre exists already. Choose it in the list to change it",
         ));
     }
+    let [title, email] = [saved.title, saved.email].map(|text| Some(text.unwrap_or_default()));
+    let saved = CostCentre { name: saved.name, title, email };
     payers::save_cost_centre(portal, actor, &saved).await?;
     request.done("/bills", format!("The cost centre {} is saved.", saved.name.trim())).await
 }

@@ -34,6 +34,7 @@ pub fn heading(project: &Project) -> AnyView {
             "Costs",
             request.rules.has_bills() && can(&|actor| actor.oversees(project.id)),
         ),
+        (format!("{base}/outputs"), "Outputs", request.rules.collects_outputs),
         (format!("{base}/settings"), "Settings", can(&|actor| actor.can(Power::MoveCredit))),
     ];
     let tabs = tabs

@@ -17,29 +17,37 @@ use crate::web::{PageRequest, link, rendering};
 pub const USAGE: &str = "/reports";
 pub const WAITS: &str = "/reports/waits";
 pub const UTILIZATION: &str = "/reports/utilization";
+const ANNUAL: &str = "/reports/annual";
 pub const BENCHMARKS: &str = "/reports/benchmarks";
 
 /// Each tab's path, its name, whether only staff see it, and the filters that its link keeps.
-const TABS: [(&str, &str, bool, &[&str]); 4] = [
+const TABS: [(&str, &str, bool, &[&str]); 5] = [
     (
         USAGE,
         "Usage",
         false,
-        &["from", "to", "cluster", "partition", "project", "funder", "organisation"],
+        &["from", "to", "cluster", "partition", "project", "funder", "field", "organisation"],
     ),
-    (WAITS, "Waits", false, &["from", "to", "cluster", "partition", "project", "funder"]),
+    (WAITS, "Waits", false, &["from", "to", "cluster", "partition", "project", "funder", "field"]),
     (UTILIZATION, "Utilization", true, &["from", "to", "cluster", "partition"]),
+    (ANNUAL, "Annual report", true, &["from", "to"]),
     (BENCHMARKS, "Benchmarks", true, &[]),
 ];
 
 pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
     let request = rendering();
     let sees_all = request.can(Power::ReadAllProjects);
-    let tabs = TABS.into_iter().filter(|tab| sees_all || !tab.2).map(|(path, label, _, kept)| {
-        let query: Vec<_> =
-            kept.iter().filter_map(|name| Some((*name, request.value(name)?))).collect();
-        (link::to(path, &query), label.to_owned(), path == request.uri.path())
-    });
+    let has_story = request.rules.collects_outputs
+        || request.rules.has_bills()
+        || request.actor().is_ok_and(|actor| actor.centre_has_organisations);
+    let tabs = TABS
+        .into_iter()
+        .filter(|tab| (sees_all || !tab.2) && (has_story || tab.0 != ANNUAL))
+        .map(|(path, label, _, kept)| {
+            let query: Vec<_> =
+                kept.iter().filter_map(|name| Some((*name, request.value(name)?))).collect();
+            (link::to(path, &query), label.to_owned(), path == request.uri.path())
+        });
     let tabs = switch("Reports", tabs.collect());
     let whose = whose(&request);
     let about = coverage.map_or(String::new(), |coverage| {
@@ -59,8 +67,13 @@ pub fn heading(title: &'static str, coverage: Option<Coverage>) -> AnyView {
 fn whose(request: &PageRequest) -> String {
     let filters = TABS.iter().find(|tab| tab.0 == request.uri.path()).map_or(&[][..], |tab| tab.3);
     let chosen = |name| request.value(name).filter(|_| filters.contains(&name));
-    let narrowing =
-        [("organisation", "of"), ("funder", "funded by"), ("partition", "in"), ("cluster", "on")];
+    let narrowing = [
+        ("organisation", "of"),
+        ("field", "in the field"),
+        ("funder", "funded by"),
+        ("partition", "in"),
+        ("cluster", "on"),
+    ];
     let narrowing: String = narrowing
         .into_iter()
         .filter_map(|(name, words)| Some(format!(" {words} {}", chosen(name)?)))
@@ -81,6 +94,7 @@ pub fn file_name(report: &str, period: Period) -> String {
 /// The options of the filters' drop-down lists.
 pub struct Choices {
     funders: BTreeSet<String>,
+    fields: BTreeSet<String>,
     clusters: BTreeSet<String>,
     partitions: BTreeSet<String>,
 }
@@ -91,7 +105,13 @@ impl Choices {
         let partitions = partitions::list(portal, actor).await?;
         let (clusters, partitions) =
             partitions.into_iter().map(|partition| (partition.cluster, partition.name)).unzip();
+        let fields = if request.rules.collects_outputs {
+            purser_service::outputs::fields(portal, actor).await?
+        } else {
+            Vec::new()
+        };
         Ok(Self {
+            fields: fields.into_iter().collect(),
             funders: reporting::funders(portal, actor).await?.into_iter().collect(),
             clusters,
             partitions,
@@ -112,6 +132,7 @@ impl Choices {
     pub fn projects(&self) -> AnyView {
         view! {
             {one_of("funder", "Funding source", &self.funders)}
+            {one_of("field", "Field of science", &self.fields)}
             <Field name="project" label="Project" kind=Kind::Name />
         }
         .into_any()

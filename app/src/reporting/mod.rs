@@ -1,5 +1,6 @@
 //! Reports across projects: usage, utilization and waits.
 
+mod annual;
 mod benchmarks;
 mod frame;
 mod usage;
@@ -18,6 +19,7 @@ pub fn routes() -> Vec<crate::web::Route> {
         GET "/reports/waits" => waits::page,
         GET "/reports/waits.csv" => waits::csv,
         GET "/reports/waits-by-month.csv" => waits::monthly_csv,
+        GET "/reports/annual" => annual::page,
         GET "/reports/benchmarks" => benchmarks::page,
         POST "/reports/benchmarks" => benchmarks::set,
     }

@@ -47,6 +47,7 @@ fn label(by: Grouping) -> &'static str {
         Grouping::User => "User",
         Grouping::Category => "Category",
         Grouping::Funder => "Funding source",
+        Grouping::Field => "Field",
         Grouping::Partition => "Partition",
         Grouping::Month => "Month",
     }
@@ -63,7 +64,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let has_organisations = request.actor()?.centre_has_organisations;
     let groupings = Grouping::ALL
         .iter()
-        .filter(|by| has_organisations || **by != Grouping::Organisation)
+        .filter(|by| match by {
+            Grouping::Organisation => has_organisations,
+            Grouping::Field => request.rules.collects_outputs,
+            _ => true,
+        })
         .map(|&by| {
             (
                 request.link_with(USAGE, &[("by", Some(by.to_string()))]),
@@ -88,7 +93,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page("Usage", Section::Reports, || {
         let monthly_csv = request.link_with("/reports/usage-by-month.csv", &[]);
         let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view_in(unit_of(&report)));
-        let table = table(&report);
+        let (table, jobs) = (table(&report), jobs_link(&report));
         view! {
             {frame::heading("Usage", Some(report.coverage))}
             <Filters submit="Show" keep=&["by"]>
@@ -105,9 +110,25 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 {refunds(&report)}
                 {chart}
             </section>
-            <Card title more=csv>{table}</Card>
+            <Card title more=csv>{table}{jobs}</Card>
         }
     }))
+}
+
+/// Leads from one project's figures to its jobs.
+fn jobs_link(report: &UsageReport) -> Option<AnyView> {
+    let request = rendering();
+    request.value("project")?;
+    let [from, to] =
+        [report.coverage.period.from, report.coverage.period.to].map(|day| day.to_string());
+    let kept = ["project", "user", "cluster", "partition"]
+        .into_iter()
+        .filter_map(|name| Some((name, request.value(name)?)));
+    let unit = report.measure.is_charge().then(|| ("resource", report.measure.as_str()));
+    let query = Vec::from_iter(kept.chain(unit).chain([("from", &*from), ("to", &*to)]));
+    Some(
+        view! { <p>{anchor(crate::web::link::to("/jobs", &query), "See the jobs")}</p> }.into_any(),
+    )
 }
 
 /// Explains how refunds make the total differ from the statements of the same days.

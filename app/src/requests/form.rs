@@ -21,6 +21,7 @@ use purser_service::{Error, Result};
 use super::calculator::{Calculator, Offer};
 use crate::allocations::amount::Measure;
 use crate::allocations::summary;
+use crate::outputs::renewal::YearsOutputs;
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden, select_or};
 use crate::ui::format;
@@ -141,6 +142,9 @@ async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> 
     };
     let offers =
         offers(kind, subject.as_ref(), portal.now(), partitions::list(portal, actor).await?);
+    let outputs =
+        YearsOutputs::load(page_request, kind, subject.as_ref().map(|subject| &*subject.project))
+            .await?;
     let title = match terms.project.as_ref().filter(|_| kind != RequestKind::Project) {
         Some(project) => format!("{} for {project}", kind.label()),
         None => kind.label().to_owned(),
@@ -164,7 +168,7 @@ async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> 
                         {fields(kind, terms, measure, subject, &all)}
                     </Form>
                 </div>
-                <div class="stack">{standing}{calculator}{limits}</div>
+                <div class="stack">{standing}{outputs.map(|outputs| outputs.view(true))}{calculator}{limits}</div>
             </div>
         }
     }))

@@ -9,6 +9,7 @@ use purser_service::{Power, Result};
 
 use super::evidence::Beside;
 use super::list::{amounts, headroom, state_badge};
+use crate::outputs::renewal::YearsOutputs;
 use crate::ui::form::Form;
 use crate::ui::format;
 use crate::ui::layout::{Card, Heading, Tone, anchor, facts, notice, primary_button};
@@ -19,6 +20,8 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
     let history = read::history(page_request.portal(), &request).await?;
     let beside = Beside::load(&page_request, &request).await?;
     let (portal, actor) = page_request.parts()?;
+    let outputs =
+        YearsOutputs::load(&page_request, request.kind, request.terms.project.as_deref()).await?;
     let mut obstacle = None;
     if request.is_decidable {
         let rehearsal = decide::rehearse(portal, actor, request.id, &Default::default()).await;
@@ -50,7 +53,7 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
             {obstacle.map(|text| notice(Tone::Warn, text))}
             <div class="columns top">
                 <div class="stack"><Card title="The request" more=state>{details}{withdraw}</Card>{history}{decision}</div>
-                <div class="stack">{beside.view(&request)}</div>
+                <div class="stack">{beside.view(&request)}{outputs.map(|outputs| outputs.view(false))}</div>
             </div>
         }
     }))

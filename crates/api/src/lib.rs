@@ -12,6 +12,7 @@ mod members;
 mod notices;
 mod openapi;
 mod organisations;
+mod outputs;
 mod people;
 mod problem;
 mod projects;
@@ -50,6 +51,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Projects", projects::routes()),
         ("Organisations", organisations::routes()),
         ("Bills", bills::routes()),
+        ("Outputs", outputs::routes()),
         ("Clusters", clusters::routes()),
         ("Rules", rules::routes()),
         ("Tickets", tickets::routes()),

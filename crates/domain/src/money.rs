@@ -20,6 +20,10 @@ pub fn decimals(currency: &str) -> u32 {
     }
 }
 
+pub fn is_currency(code: &str) -> bool {
+    code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_uppercase())
+}
+
 /// How many minor units, such as cents, make one.
 pub fn minor_units(currency: &str) -> i64 {
     10_i64.pow(decimals(currency))
@@ -37,6 +41,18 @@ impl Money {
         let scaled = amount.numerator().checked_mul(minor_units(currency))?;
         (scaled % amount.denominator() == 0)
             .then(|| Self { currency: currency.to_owned(), minor: scaled / amount.denominator() })
+    }
+
+    /// Reads `-120.50`. `None` for anything else, and for an amount that no bill could hold.
+    pub fn parse(text: &str, currency: &str) -> Option<Self> {
+        let text = text.trim();
+        let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1, text), |digits| (-1, digits));
+        // Much of the world writes a thousand as 1.000.
+        let places = digits.split_once('.').map_or(0, |halves| halves.1.len());
+        let is_decimal = digits.chars().all(|letter| letter.is_ascii_digit() || letter == '.')
+            && places <= decimals(currency) as usize;
+        let money = Self::exactly(digits.parse().ok().filter(|_| is_decimal)?, currency)?;
+        (money.minor <= 10_i64.pow(14)).then(|| Self { minor: sign * money.minor, ..money })
     }
 
     /// `−1,234.50`
@@ -117,6 +133,9 @@ mod tests {
     fn a_credit_of_less_than_one_keeps_its_sign() {
         let money = |minor| Money { currency: "EUR".to_owned(), minor };
         assert_eq!([money(-5).plain(), money(-123_450).figure()], ["-0.05", "−1,234.50"]);
-        assert_eq!(Money::exactly("0.005".parse().unwrap(), "EUR"), None);
+        assert_eq!(
+            ["-0.05", "0.005", "1.000", "1,5"].map(|text| Money::parse(text, "EUR")),
+            [Some(money(-5)), None, None, None]
+        );
     }
 }

@@ -157,13 +157,13 @@ impl AllocTres {
         let is_kept =
             |entry: &&str| !entry.starts_with("billing=") && !entry.starts_with("energy=");
         // So that the text and the JSON of one job give the same list.
-let in_mib = |entry| match str::strip_prefix(entry, "mem=").and_then(mebibytes) {
-Some(mib) => Cow::Owned(format!("mem={mib}")),
-None => Cow::Borrowed(entry),
-};
-let mut kept = Vec::from_iter(list.split(',').filter(is_kept).map(in_mib));
-kept.sort_unstable();
-Some(Self(kept.join(",")))
+        let in_mib = |entry| match str::strip_prefix(entry, "mem=").and_then(mebibytes) {
+            Some(mib) => Cow::Owned(format!("mem={mib}")),
+            None => Cow::Borrowed(entry),
+        };
+        let mut kept = Vec::from_iter(list.split(',').filter(is_kept).map(in_mib));
+        kept.sort_unstable();
+        Some(Self(kept.join(",")))
     }
 
     /// Lists these amounts. Memory is in MiB.

@@ -7,6 +7,7 @@ pub mod billing;
 pub mod import;
 pub mod mail_delivery;
 pub mod operations;
+pub mod outputs;
 pub mod privacy;
 pub mod reporting;
 pub mod requests;

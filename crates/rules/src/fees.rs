@@ -1,5 +1,7 @@
 //! What a bill has besides usage: monthly fees, and a yearly amount that is free.
 
+use std::collections::BTreeSet;
+
 use chrono::NaiveDate;
 use purser_domain::{Fraction, Money, Month, text_enum};
 
@@ -48,7 +50,28 @@ impl Rules {
         tiers.max_by_key(|tier| tier.since).map(|tier| &tier.amount)
     }
 
-    pub fn currencies(&self) -> std::collections::BTreeSet<String> {
+    /// Whether the same usage of this month costs the same money under both.
+    pub fn bills_alike(&self, other: &Self, month: Month) -> bool {
+        let [one, two] = [self, other].map(|rules| {
+            let days = month.first_day().iter_days().take_while(|day| *day <= month.last_day());
+            let units = BTreeSet::from_iter(rules.prices.iter().map(|price| price.unit));
+            let prices = days.flat_map(|day| {
+                units.iter().filter_map(move |unit| {
+                    let price = rules.price_at(*unit, rules.calendar.midnight(day))?;
+                    Some((day, *unit, &price.currency, price.per_unit))
+                })
+            });
+            let fees = rules
+                .fees
+                .iter()
+                .filter(|fee| fee.is_due_in(month))
+                .map(|fee| (&fee.name, fee.per, &fee.currency, fee.amount));
+            (rules.calendar, Vec::from_iter(prices), Vec::from_iter(fees))
+        });
+        one == two
+    }
+
+    pub fn currencies(&self) -> BTreeSet<String> {
         self.prices
             .iter()
             .map(|price| &price.currency)

@@ -30,6 +30,8 @@ pub struct Rules {
     pub has_zone: bool,
     /// No project needs an allocation, and no job is refused.
     pub is_without_balances: bool,
+    /// Projects are asked for their field of science, grants and publications.
+    pub collects_outputs: bool,
     pub units: Units,
     /// What one of each of the centre's units is worth under a category's cap in credits.
     pub credits: BTreeMap<Resource, Fraction>,

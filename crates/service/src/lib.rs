@@ -6,8 +6,8 @@ pub use purser_ledger::{
     clusters, ledger, members, organisations, projects, queries, rules, storage,
 };
 pub use purser_office::{
-    alerts, audit, background, billing, import, mail_delivery, operations, privacy, reporting,
-    requests, search, staff,
+    alerts, audit, background, billing, import, mail_delivery, operations, outputs, privacy,
+    reporting, requests, search, staff,
 };
 pub use purser_planning::{estimates, lab, reservations, status, why};
 pub use purser_platform::{

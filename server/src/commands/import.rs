@@ -142,7 +142,7 @@ impl Sacctmgr {
             match source.json {
                 true => terminal::json(&summary)?,
                 false => say(format!(
-                    "Imported {} and {} into {}: {}. Accounts left out because they only group others: {}.",
+                    "Imported {} and {} into {}: {}. Accounts that only group others, and so are organisations or the root: {}.",
                     counted(summary.projects as i64, "project"),
                     counted(summary.users as i64, "user"),
                     database.place,

@@ -10,6 +10,7 @@ mod founding;
 mod lab;
 mod members;
 mod notices;
+mod outputs;
 mod privacy;
 mod reporting;
 mod requests;
@@ -70,6 +71,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         privacy::seed(portal).await?;
         rules::seed(portal).await?;
         bills::seed(portal).await?;
+        outputs::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;
         return Ok(cluster);

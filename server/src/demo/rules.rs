@@ -11,7 +11,9 @@ pub async fn seed(portal: &Portal) -> Result<()> {
     let checkpoint = portal.today().await? + Days::new(20);
     let priced_since = super::bills::first_month(portal).await?.first_day();
     let text = format!(
-        r#"# All other projects may spend their award at any time, and stop at zero.
+        r#"outputs = true
+
+# All other projects may spend their award at any time, and stop at zero.
 
 [[schedule]]
 name = "Quarters"

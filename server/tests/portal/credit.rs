@@ -108,7 +108,10 @@ async fn maintenance_says_closed_and_open_only_when_that_is_so(db: PgPool) {
 #[sqlx::test(migrations = false)]
 async fn storage_is_shown_in_gib_and_each_overdraft_with_its_own_day(db: PgPool) {
     let desk = Desk::new(db).await;
-    let day = |days| purser_domain::Calendar::default().midnight(desk.site.portal.now().date_naive()) + Duration::days(days);
+    let day = |days| {
+        purser_domain::Calendar::default().midnight(desk.site.portal.now().date_naive())
+            + Duration::days(days)
+    };
     let storage = json!({"project": "climate", "resource": "storage", "category": "research", "reason": "Award",
         "amount": 20_000_i64 * 200 * 1440, "starts_at": day(0), "ends_at": day(200)});
     desk.post("manager", "/allocations", storage).await;

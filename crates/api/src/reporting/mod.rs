@@ -1,6 +1,6 @@
 //! Reports across projects: usage, utilization and waits.
 
-use purser_service::reporting::{benchmarks, usage, utilization, waits};
+use purser_service::reporting::{annual, benchmarks, usage, utilization, waits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,6 +21,9 @@ pub fn routes() -> Vec<Route> {
         ),
         route("GET /reports/utilization", "How busy each partition was", async |call, question| {
             utilization::report(&call.portal, &call.actor, &question).await
+        }),
+        route("GET /reports/annual", "The centre's figures for a period", async |call, days| {
+            annual::report(&call.portal, &call.actor, days).await
         }),
         route("GET /reports/waits", "Waits by job size", async |call, scope| {
             waits::report(&call.portal, &call.actor, &scope).await

@@ -319,11 +319,24 @@ impl Change {
             "No job will be refused for its balance any more.".to_owned(),
         );
         note(self.asks_more_of_slurm(), "The agent sets no share or QOS until an admin has seen the difference under Rules and agreed.".to_owned());
+        let rebilled = self.rebilled_months(db).await?;
+        notes.extend((!rebilled.is_empty()).then(|| format!("The prices, fees or days of closed bills would change, for {}. The difference would go on the next bills.", rebilled.join(", "))));
         notes.extend(self.unknown_names(db).await?);
         notes.extend(self.unseen_resources(db).await?);
-        self.preview.needs_repricing = !self.repriced.is_empty();
+        self.preview.needs_repricing = !(self.repriced.is_empty() && rebilled.is_empty());
         self.preview.notes = notes;
         Ok(())
+    }
+
+    async fn rebilled_months(&self, db: &mut PgConnection) -> Result<Vec<String>> {
+        let closed = sqlx::query_scalar!("select month from closed_months order by month")
+            .fetch_all(db)
+            .await?;
+        let changed = closed
+            .into_iter()
+            .map(purser_domain::Month::from)
+            .filter(|month| !self.old.bills_alike(&self.new, *month));
+        Ok(changed.map(|month| month.name()).collect())
     }
 
     /// A misspelt resource would weigh nothing.

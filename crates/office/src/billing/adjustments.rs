@@ -1,6 +1,6 @@
 //! A manager adds a rebate or an extra charge to a bill that is not closed yet.
 
-use purser_domain::{Fraction, Money, Month, ProjectId};
+use purser_domain::{Money, Month, ProjectId};
 use purser_platform::checks::Checks;
 use purser_platform::messages::acts;
 use purser_platform::own_case::{self, Case};
@@ -9,8 +9,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::payers::cost_centre_id;
-
-const MAX_MINOR_UNITS: i64 = 10_i64.pow(14);
 
 /// It replaces an earlier one of the same month, payer, currency and reason.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -23,19 +21,6 @@ pub struct Adjustment {
     pub reason: String,
 }
 
-impl Adjustment {
-    fn money(&self) -> Option<Money> {
-        let text = self.amount.trim();
-        let digits = text.strip_prefix(['-', '−']);
-        let is_decimal =
-            |digits: &&str| digits.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
-        let amount: Fraction = Some(digits.unwrap_or(text)).filter(is_decimal)?.parse().ok()?;
-        let money = Money::exactly(amount, &self.currency.trim().to_uppercase())
-            .filter(|money| money.minor <= MAX_MINOR_UNITS)?;
-        Some(Money { minor: if digits.is_some() { -money.minor } else { money.minor }, ..money })
-    }
-}
-
 pub async fn set(
     portal: &Portal,
     actor: &Actor,
@@ -45,7 +30,8 @@ pub async fn set(
     actor.require(Power::MoveCredit)?;
     let remedy =
         "Enter an amount such as -120.50, with a point and no more decimals than the currency has";
-    let money = adjustment.money().ok_or_else(|| Error::invalid("amount", remedy))?;
+    let money = Money::parse(&adjustment.amount, &adjustment.currency.trim().to_uppercase())
+        .ok_or_else(|| Error::invalid("amount", remedy))?;
     let known = portal.rules().await?.currencies();
     Checks::default()
         .text("reason", &adjustment.reason)

@@ -83,7 +83,7 @@ async fn freeze(
         from (select coalesce(max(id), 0) - $6 as settled from entries) newest",
 month.first_day(), actor.id.0, portal.now(), rules.calendar.0.name(), Json(priced_since) as _, ENTRIES_IN_FLIGHT);
     insert.execute(&mut **tx).await?;
-    let quantities = draft::of(tx, &rules, month, None).await?;
+    let quantities = draft::of(tx, (&rules, portal.now()), month, None).await?;
     lines::store(tx, month, &quantities).await?;
     journal::record(tx, portal.now(), actor, &acts::month_closed(month.name())).await?;
 

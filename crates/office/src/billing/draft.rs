@@ -1,6 +1,6 @@
 //! Works out a month's lines: its own usage, and whatever has changed in the closed months before it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Datelike, Days, Duration, NaiveDate, Utc};
 use purser_domain::{Fraction, Month, ProjectId, Resource};
@@ -31,7 +31,7 @@ struct Draft<'a> {
 /// With `projects`, the lines that belong to no project are left out.
 pub(super) async fn of(
     db: &mut PgConnection,
-    rules: &Rules,
+    (rules, now): (&Rules, DateTime<Utc>),
     month: Month,
     projects: Option<&[ProjectId]>,
 ) -> Result<Quantities> {
@@ -52,17 +52,22 @@ pub(super) async fn of(
         payers: Payers::read(db, projects).await?,
         due: Quantities::new(),
     };
-    draft.add_usage(db, month).await?;
+    let billed = lines::stored(db, &closed, projects).await?;
+    draft.add_usage(db, month, &billed).await?;
     draft.add_fees(db, month).await?;
-    let (mut due, billed) = (draft.due, lines::stored(db, &closed, projects).await?);
+    let mut due = draft.due;
     for (item, quantity) in
         billed.iter().filter(|(item, _)| item.project.is_some() && item.used_in < month)
     {
         *due.entry(item.clone()).or_default() -= quantity;
     }
+    // While the month before is open too, corrections will go on that one.
+    if month.last_day() >= rules.calendar.day(now) && !closed.contains(&month.previous()) {
+        due.retain(|item, _| item.used_in == month);
+    }
     if projects.is_none() {
         add_adjustments(db, month, &mut due).await?;
-        add_free_tiers(db, rules, month, &mut due).await?;
+        add_free_tiers(rules, month, &billed, &mut due)?;
     }
     due.retain(|_, quantity| *quantity != 0);
     Ok(due)
@@ -77,7 +82,18 @@ impl Draft<'_> {
         }
     }
 
-    async fn add_usage(&mut self, db: &mut PgConnection, month: Month) -> Result<()> {
+    async fn add_usage(
+        &mut self,
+        db: &mut PgConnection,
+        month: Month,
+        billed: &Quantities,
+    ) -> Result<()> {
+        // Jobs that were billed as exempt stay billed when their project comes to need an allocation.
+        let exempt = billed
+            .keys()
+            .filter(|item| item.kind == LineKind::Exempt)
+            .map(|item| (item.project, item.used_in.first_day()));
+        let exempt = Vec::from_iter(BTreeSet::from_iter(exempt));
         let changes = self
             .rules
             .prices
@@ -90,7 +106,9 @@ impl Draft<'_> {
             from (
                 select project_id, day, case standing when 'booked' then 'usage' else 'exempt' end as kind,
                     coalesce(unit, resource) as unit, charged - refunded as amount
-                from daily_usage join partitions t on t.id = partition_id where standing in ('booked', 'exempt')
+                from daily_usage join partitions t on t.id = partition_id
+                where standing in ('booked', 'exempt') or (standing = 'uncovered'
+                    and (project_id, date_trunc('month', day::timestamp)::date) in (select * from unnest($6::int[], $7::date[])))
                 union all
                 select r.project_id, day, 'storage', resource, charged
                 from storage_readings r join allocations a on a.id = allocation_id) used,
@@ -101,7 +119,9 @@ impl Draft<'_> {
             month.last_day(),
             &self.months,
             self.projects as _,
-            &Vec::from_iter(BTreeSet::from_iter(changes))
+            &Vec::from_iter(BTreeSet::from_iter(changes)),
+            &column(&exempt, |pair| pair.0) as _,
+            &column(&exempt, |pair| pair.1)
         );
         for row in rows.fetch_all(db).await? {
             let Some(price) = self.rules.price_at(row.unit, self.rules.calendar.midnight(row.day))
@@ -189,35 +209,49 @@ async fn add_adjustments(db: &mut PgConnection, month: Month, due: &mut Quantiti
 }
 
 /// Returns what is left of each payer's free tier, or takes back what a refund has made too much.
-async fn add_free_tiers(
-    db: &mut PgConnection,
+/// A line counts against the tier of the year in which it was used.
+fn add_free_tiers(
     rules: &Rules,
     month: Month,
+    billed: &Quantities,
     due: &mut Quantities,
 ) -> Result<()> {
-    let bills = Vec::from_iter(lines::totals(due)?.into_iter().filter_map(|(payer, total)| {
-        Some((payer?, rules.free_tier(&total.currency, month)?.minor, total))
-    }));
-    let so_far = sqlx::query!(
-        r#"select (select coalesce(sum(total), 0) from bills
-                where (cost_centre_id, currency) = (b.payer, b.code) and date_part('year', month) = $3::int)::bigint as "paid!",
-            (select coalesce(-sum(quantity), 0) from bill_lines
-                where (cost_centre_id, currency) = (b.payer, b.code) and date_part('year', month) = $3
-                    and project_id is null and kind = 'free_tier')::bigint as "returned!"
-        from unnest($1::int[], $2::text[]) with ordinality b (payer, code, place) order by place"#,
-        &column(&bills, |bill| bill.0),
-        &column(&bills, |bill| bill.2.currency.clone()),
-        month.first_day().year()
-    );
-    for ((payer, tier, total), year) in bills.iter().zip(so_far.fetch_all(db).await?) {
-        let left = (tier - year.returned).max(0);
-        // What was paid before the tier began stays paid, and a credit goes to what was paid first.
-        let free = if total.minor >= 0 {
-            total.minor.min(left)
-        } else {
-            (total.minor + year.paid.max(0)).clamp(-year.returned.max(0), 0)
+    let years = BTreeSet::from_iter(due.keys().map(|item| item.used_in.first_day().year()));
+    for year in years.into_iter().filter(|_| !rules.free_tiers.is_empty()) {
+        let last = NaiveDate::from_ymd_opt(year, 12, 1).map_or(month, Month::from).min(month);
+        let totals = |lines: &Quantities, only_tiers: bool| {
+            let counts = |item: &Item| {
+                item.used_in.first_day().year() == year
+                    && (!only_tiers || item.kind == LineKind::FreeTier)
+            };
+            let totals = lines::totals(
+                &lines
+                    .iter()
+                    .filter(|line| counts(line.0))
+                    .map(|(item, quantity)| (item.clone(), *quantity))
+                    .collect(),
+            );
+            totals.map(|totals| {
+                BTreeMap::from_iter(
+                    totals
+                        .into_iter()
+                        .filter_map(|(payer, total)| Some(((payer?, total.currency), total.minor))),
+                )
+            })
         };
-        due.insert(Item::of_money(*payer, &total.currency, month, LineKind::FreeTier), -free);
+        let (paid, tiers) = (totals(billed, false)?, totals(billed, true)?);
+        for (bill, total) in totals(due, false)? {
+            let Some(tier) = rules.free_tier(&bill.1, last) else { continue };
+            let [paid, returned] = [paid.get(&bill).copied(), tiers.get(&bill).map(|sum| -sum)]
+                .map(|sum| sum.unwrap_or(0).max(0));
+            // What was paid before the tier began stays paid, and a credit goes to what was paid first.
+            let free = if total >= 0 {
+                total.min((tier.minor - returned).max(0))
+            } else {
+                (total + paid).clamp(-returned, 0)
+            };
+            due.insert(Item::of_money(bill.0, &bill.1, last, LineKind::FreeTier), -free);
+        }
     }
     Ok(())
 }

@@ -191,7 +191,7 @@ impl Line {
         let share = match self.basis_points {
             WHOLE => String::new(),
             points => {
-                format!(", of which {}", Fraction::new(points.into(), WHOLE.into()).percent())
+                format!(", of which {}%", Fraction::new(points.into(), 100))
             }
         };
         let reason = self.reason.as_deref().unwrap_or_default();

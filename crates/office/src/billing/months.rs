@@ -62,10 +62,12 @@ pub async fn read(
     );
     let (closed_at, closed_by) =
         closed.fetch_optional(&mut *tx).await?.map(|row| (row.closed_at, row.name)).unzip();
-    let quantities = match closed_at {
+    let mut quantities = match closed_at {
         Some(_) => lines::stored(&mut tx, &[month], projects).await?,
-        None => draft::of(&mut tx, &rules, month, projects).await?,
+        None => draft::of(&mut tx, (&rules, portal.now()), month, projects).await?,
     };
+    // Usage that has found its payer is only taken off the list of that without one.
+    quantities.retain(|item, quantity| item.cost_centre.is_some() || *quantity > 0);
     let waiting = sqlx::query_scalar!(
         "select name from projects where $3 and is_among(id, $2) and id in (
             select project_id from monthly_usage where day = $1

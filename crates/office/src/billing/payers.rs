@@ -50,11 +50,7 @@ impl Split {
     pub fn in_words(&self) -> String {
         let each = self.shares.iter().map(|share| match share.basis_points {
             WHOLE => share.cost_centre.clone(),
-            points => format!(
-                "{} ({})",
-                share.cost_centre,
-                Fraction::new(points.into(), WHOLE.into()).percent()
-            ),
+            points => format!("{} ({}%)", share.cost_centre, Fraction::new(points.into(), 100)),
         });
         each.reduce(|all, one| format!("{all} and {one}")).unwrap_or("nobody".to_owned())
     }
@@ -110,36 +106,33 @@ fn check_name(field: &str, name: &str) -> Result<()> {
         .finish()
 }
 
-/// Adds a cost centre, or gives a known one this title and address.
+/// Adds a cost centre, or changes a known one. What is left out stays, and an empty text removes it.
 pub async fn save_cost_centre(portal: &Portal, actor: &Actor, saved: &CostCentre) -> Result<()> {
     actor.require(Power::MoveCredit)?;
     check_name("name", &saved.name)?;
-    let [title, email] = [&saved.title, &saved.email]
-        .map(|text| text.as_deref().map(str::trim).filter(|text| !text.is_empty()));
-    let is_address =
-        email.is_none_or(|email| email.len() <= 254 && email.parse::<lettre::Address>().is_ok());
+    let [title, email] = [&saved.title, &saved.email].map(|text| text.as_deref().map(str::trim));
+    let is_address = email.is_none_or(|email| {
+        email.is_empty() || (email.len() <= 254 && email.parse::<lettre::Address>().is_ok())
+    });
     Checks::default()
         .at_most("title", title.unwrap_or_default(), 500)
         .that(is_address, "email", "Enter one address, such as finance@example.edu")
         .finish()?;
     let mut tx = portal.db.begin().await?;
-    let upsert = sqlx::query!(
-        "insert into cost_centres as c (name, title, email) values ($1, $2, $3)
-        on conflict (lower(name)) do update set title = $2, email = $3
-        where (c.title, c.email) is distinct from ($2, $3)",
-        saved.name.trim(),
-        title,
-        email
-    );
-    if upsert.execute(&mut *tx).await?.rows_affected() > 0 {
-        journal::record(
-            &mut tx,
-            portal.now(),
-            actor,
-            &acts::cost_centre_saved(saved.name.trim(), email.unwrap_or("nobody")),
-        )
-        .await?;
-    }
+    let upsert = sqlx::query_scalar!(
+        "insert into cost_centres as c (name, title, email) values ($1, nullif($2, ''), nullif($3, ''))
+        on conflict (lower(name)) do update
+        set title = nullif(coalesce($2, c.title), ''), email = nullif(coalesce($3, c.email), '')
+        returning email",
+saved.name.trim(), title, email);
+    let email = upsert.fetch_one(&mut *tx).await?.unwrap_or("nobody".to_owned());
+    journal::record(
+        &mut tx,
+        portal.now(),
+        actor,
+        &acts::cost_centre_saved(saved.name.trim(), email),
+    )
+    .await?;
     Ok(tx.commit().await?)
 }
 

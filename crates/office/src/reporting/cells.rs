@@ -86,7 +86,7 @@ async fn read_part(
                 case $2 when 'gpus' then gpu_seconds else core_seconds end
             from monthly_cores where not $14 and ($2 <> 'gpus' or gpu_seconds > 0)
                 and $13 and day >= $11 and day < $12)
-        select case when $1 in ('project', 'funder') then d.project_id
+        select case when $1 in ('project', 'funder', 'field') then d.project_id
                 when $1 = 'user' and is_shown then user_id when $1 = 'partition' then partition_id
             end as id,
             case when $1 = 'category' then c.category end as category,
@@ -190,6 +190,7 @@ pub(super) async fn labels(
         r#"select id as "id!", name, about from (
             select id, name, title as about from projects where $1 = 'project'
             union all select id, funder, null from projects where $1 = 'funder'
+            union all select id, field, null from projects where $1 = 'field'
             union all select id, name, full_name from users where $1 = 'user'
             union all select t.id, t.name, c.name
             from partitions t join clusters c on c.id = cluster_id where $1 = 'partition') labels

@@ -1,5 +1,6 @@
 //! Reports across projects: usage, utilization and waits.
 
+pub mod annual;
 pub mod benchmarks;
 mod by_organisation;
 mod cells;
@@ -34,6 +35,8 @@ pub struct Scope {
     pub days: Days,
     pub project: Option<String>,
     pub funder: Option<String>,
+    /// A field of science.
+    pub field: Option<String>,
     pub cluster: Option<String>,
     pub partition: Option<String>,
 }
@@ -68,10 +71,11 @@ impl Scope {
     ) -> Result<Selection> {
         let today = portal.today().await?;
         let found = sqlx::query!(
-            r#"select case when num_nonnulls($1::int[], $2::text, $3::text) > 0 then array(
+            r#"select case when num_nonnulls($1::int[], $2::text, $3::text, $7::text) > 0 then array(
                     select id from projects
                     where ($1 is null or id = any($1)) and ($2 is null or name = lower($2))
-                        and ($3 is null or lower(funder) = lower($3)))
+                        and ($3 is null or lower(funder) = lower($3))
+                        and ($7 is null or lower(field) = lower($7)))
                 end as "projects: Vec<ProjectId>",
                 case when num_nonnulls($4::text, $5::text) > 0 then array(
                     select t.id from partitions t join clusters c on c.id = cluster_id
@@ -87,7 +91,8 @@ impl Scope {
             self.funder.as_deref().map(str::trim),
             self.cluster.as_deref().map(str::trim),
             self.partition.as_deref().map(str::trim),
-            today
+            today,
+            self.field.as_deref().map(str::trim)
         );
         let found = found.fetch_one(&portal.db).await?;
         // A portal that has only old usage shows that by default.

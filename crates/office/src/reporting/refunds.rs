@@ -57,7 +57,7 @@ pub(super) async fn read(
     }
     let refunds = sqlx::query_as!(
         Refund,
-        r#"select case when $1 in ('project', 'funder') then a.project_id
+        r#"select case when $1 in ('project', 'funder', 'field') then a.project_id
                 when $1 = 'user' and is_shown then e.user_id when $1 = 'partition' then partition_id
             end as id,
             case when $1 = 'category' then category end as category, a.project_id as project,

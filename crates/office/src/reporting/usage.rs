@@ -26,6 +26,7 @@ text_enum! {
         User = "user",
         Category = "category",
         Funder = "funder",
+        Field = "field",
         Partition = "partition",
         Month = "month",
     }

@@ -108,7 +108,7 @@ async fn what_comes_late_is_a_line_of_the_next_month_and_a_closed_one_never_chan
     pays(&centre, "bio", None, &[("b", 10_000)]).await;
     assert_eq!(differences(&centre).await, [""; 0]);
     let february = close(&centre, 2).await;
-    assert_eq!(totals(&february), ["a 1020", "b 7", "- -7"]);
+    assert_eq!(totals(&february), ["a 1020", "b 7"]);
     let lines =
         Vec::from_iter(february.bills[0].lines.iter().map(|line| (line.month, line.amount.minor)));
     assert_eq!(lines, [(month(2), 1000), (month(1), 20)]);
@@ -238,4 +238,50 @@ async fn the_audit_finds_a_bill_that_the_ledger_does_not_bear_out(db: PgPool) {
         "{found:?}"
     );
     centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_correction_counts_against_the_free_tier_of_its_own_year(db: PgPool) {
+    let centre =
+        priced(db, &format!("{}[[free_tier]]\ncurrency = 'JPY'\namount = 10\n", price("JPY", "1")))
+            .await;
+    let run = spend(&centre, (1, 5), "astro", 13).await;
+    pays(&centre, "astro", None, &[("a", 10_000)]).await;
+    assert_eq!(totals(&close(&centre, 1).await), ["a 3"]);
+    refund::refund(&centre.portal, &centre.admin, run, &movement(8 * 60)).await.unwrap();
+    let running = months::read(&centre.portal, &centre.admin, month(4), None).await.unwrap();
+    assert_eq!(totals(&running), [""; 0]);
+    centre.set_clock(day(400));
+    let next_year =
+        closing::close(&centre.portal, &centre.admin, "2031-01".parse().unwrap()).await.unwrap();
+    assert_eq!(totals(&next_year), ["a -3"]);
+    finish(centre).await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn neither_a_new_price_nor_the_end_of_an_exemption_rebills_a_closed_month_unasked(
+    db: PgPool,
+) {
+    let (centre, old) = (priced(db, &price("JPY", "1")).await, price("JPY", "1"));
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    spend(&centre, (1, 5), "guest", 5).await;
+    pays(&centre, "guest", None, &[("a", 10_000)]).await;
+    for (is_exempt, number, expected) in [(true, 1, &["a 5"][..]), (false, 2, &[])] {
+        purser_ledger::projects::describe(portal, admin, "guest", None, is_exempt).await.unwrap();
+        assert_eq!(totals(&close(&centre, number).await), expected);
+    }
+    let dated = format!("{old}{}since = 2030-03-01", price("JPY", "2"));
+    for (text, is_refused) in [
+        (price("JPY", "2"), true),
+        (String::new(), true),
+        (format!("timezone = 'Europe/Oslo'\n{old}"), true),
+        (dated, false),
+    ] {
+        assert_eq!(
+            purser_ledger::rules::preview(portal, admin, &text).await.unwrap().needs_repricing,
+            is_refused,
+            "{text}"
+        );
+    }
+    finish(centre).await;
 }

@@ -8,6 +8,7 @@ mod import_at_scale;
 mod import_checks;
 mod notices;
 mod organisations;
+mod outputs;
 mod privacy;
 mod reporting;
 mod requests;

@@ -138,4 +138,8 @@ messages! {
     bill_adjusted(payer, month, amount, reason) =
         "Adjusted the bill of {payer} for {month} by {amount}: {reason}";
     month_closed(month) = "Closed the bills for {month}";
+    field_set(project, field) = "Set the field of science of {project} to {field}";
+    members_checked(project) = "Confirmed the members of {project}";
+    output_removed(what, project) = "Removed {what} from the outputs of {project}";
+    doi_service_set(service) = "Set the service that describes DOIs to {service}";
 }

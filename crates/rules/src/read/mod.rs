@@ -20,7 +20,7 @@ pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_PROBLEMS: usize = 50;
 const MAX_PARTS: i64 = 1_000_000_000;
 const MAX_UNITS: usize = 50;
-const TOP_VALUES: [&str; 2] = ["timezone", "balances"];
+const TOP_VALUES: [&str; 3] = ["timezone", "balances", "outputs"];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem {
@@ -81,6 +81,7 @@ fn read(top: &Section) -> Rules {
         &[
             "timezone",
             "balances",
+            "outputs",
             "units",
             "rate",
             "storage_rate",
@@ -97,6 +98,7 @@ fn read(top: &Section) -> Rules {
         calendar: zone.map(Calendar).unwrap_or_default(),
         has_zone: zone.is_some(),
         is_without_balances: top.flag("balances") == Some(false),
+        collects_outputs: top.flag("outputs") == Some(true),
         ..Rules::default()
     };
     if let Some(units) = top.table("units", "[units.su]") {

@@ -13,7 +13,7 @@ const MAX_AMOUNT: i64 = 1_000_000_000;
 fn currency(row: &Section) -> Option<String> {
     row.require("currency", "\"EUR\"");
     let code = row.text("currency")?.to_uppercase();
-    let is_code = code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_uppercase());
+    let is_code = purser_domain::money::is_currency(&code);
     row.check(is_code, "currency", "Write a code of three letters, such as \"EUR\"");
     Some(code)
 }

@@ -10,6 +10,7 @@ mod ledger;
 mod members;
 mod notices;
 mod organisations;
+mod outputs;
 mod people;
 mod privacy;
 mod repeats;
@@ -58,6 +59,7 @@ const TABLES: &[&[Row]] = &[
     members::ROUTES,
     notices::ROUTES,
     organisations::ROUTES,
+    outputs::ROUTES,
     people::ROUTES,
     privacy::ROUTES,
     reporting::ROUTES,

@@ -32,7 +32,9 @@ async fn one_pot_pays_for_every_partition_and_the_job_shows_its_arithmetic(db: P
 
     // Nobody has confirmed this partition, and the rate says all that there is to say.
     let new = Job { partition: "new", ..job(2, 1) };
-    assert!(refusal_of(centre.tell(on_nodes(8, new.hold(60))).await).ends_with("7 < 8 (node-hours)"));
+    assert!(
+        refusal_of(centre.tell(on_nodes(8, new.hold(60))).await).ends_with("7 < 8 (node-hours)")
+    );
     assert_eq!(centre.tell(new.hold(60)).await, Outcome::LacksTres);
     centre.tell(on_nodes(2, new.completed(1))).await;
     assert_eq!(centre.figures(pot).await, [36_000, 0, 10_802]);
