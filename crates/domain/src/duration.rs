@@ -1,6 +1,7 @@
 //! Lengths of time, as people read them and as Slurm spells them.
 
-use crate::price::MAX_TIME_LIMIT_MINUTES;
+/// Ten years.
+pub const MAX_TIME_LIMIT_MINUTES: i64 = 10 * 366 * 24 * 60;
 
 /// The two largest units: `3 d 4 h`, `12 min 5 s`.
 pub fn describe(seconds: i64) -> String {

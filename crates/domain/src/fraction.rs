@@ -7,8 +7,8 @@ use num_bigint::BigUint;
 use num_rational::Ratio;
 use serde::{Deserialize, Serialize};
 
+use crate::Minutes;
 use crate::amount::grouped;
-use crate::{Factor, Minutes};
 
 /// The largest numerator or denominator. `job_submit.lua` multiplies exactly up to this.
 const MAX_TERM: i64 = 1_000_000_000_000;
@@ -65,12 +65,6 @@ impl Fraction {
     /// `12.5%`, to a tenth.
     pub fn percent(self) -> String {
         format!("{}%", (self.to_f64() * 1000.0).round() / 10.0)
-    }
-}
-
-impl From<Factor> for Fraction {
-    fn from(factor: Factor) -> Self {
-        Self::new(factor.0.into(), 1000)
     }
 }
 

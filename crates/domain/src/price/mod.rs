@@ -14,10 +14,9 @@ pub use self::rate::{Allotment, PricedJob, Rate};
 pub use self::rows::{Circumstances, Combine, PerHour, RateRow, Round};
 use crate::Fraction;
 use crate::amount::format_thousandths;
+pub use crate::duration::MAX_TIME_LIMIT_MINUTES;
 
 pub const MAX_BILLING: i64 = 1_000_000_000;
-/// Ten years.
-pub const MAX_TIME_LIMIT_MINUTES: i64 = 10 * 366 * 24 * 60;
 
 /// A charge factor in thousandths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +24,12 @@ pub const MAX_TIME_LIMIT_MINUTES: i64 = 10 * 366 * 24 * 60;
 #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
 #[serde(transparent)]
 pub struct Factor(pub i32);
+
+impl From<Factor> for Fraction {
+    fn from(factor: Factor) -> Self {
+        Self::new(factor.0.into(), 1000)
+    }
+}
 
 impl Factor {
     pub const FREE: Self = Self(0);

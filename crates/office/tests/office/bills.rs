@@ -7,6 +7,7 @@ use purser_office::billing::adjustments::{self, Adjustment};
 use purser_office::billing::closing;
 use purser_office::billing::months::{self, MonthOfBills};
 use purser_office::billing::payers::{self, CostCentre, PayerShare, Split};
+use purser_platform::mail::switch::{self, MailSwitch};
 use purser_testing::*;
 use sqlx::PgPool;
 
@@ -283,5 +284,28 @@ async fn neither_a_new_price_nor_the_end_of_an_exemption_rebills_a_closed_month_
             "{text}"
         );
     }
+    finish(centre).await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_payer_with_an_address_is_mailed_its_statement_once(db: PgPool) {
+    let centre = priced(db, &price("EUR", "0.5")).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    let relay = relay::Relay::start(portal).await;
+    let seen = Some(switch::preview(portal, admin).await.unwrap().fingerprint);
+    switch::set(portal, admin, &MailSwitch { on: true, seen, drop_waiting: true }).await.unwrap();
+    let payer =
+        CostCentre { name: "a".into(), title: None, email: Some("finance@example.org".into()) };
+    payers::save_cost_centre(portal, admin, &payer).await.unwrap();
+    spend(&centre, (1, 5), "astro", 30).await;
+    pays(&centre, "astro", None, &[("a", 6667), ("b", 3333)]).await;
+    for _ in 0..2 {
+        close(&centre, 1).await;
+    }
+    purser_office::mail_delivery::deliver(portal, &relay.mailer).await.unwrap();
+    let sent = relay.take();
+    assert_eq!(sent.len(), 1);
+    let parts = ["To: finance@example.org", "astro: 30 CPU hours at 0.5, of which 66.67%"];
+    assert!(parts.iter().all(|part| sent[0].contains(part)), "{sent:?}");
     finish(centre).await;
 }
