@@ -24,6 +24,16 @@ test.describe("without script", () => {
   });
 });
 
+test("a page whose WebAssembly does not arrive works, and raises no error", async ({ page, demo }) => {
+  await page.route("**/app_bg.wasm*", (route) => route.abort("aborted"));
+  const said = page.waitForEvent("console", (message) => message.text().includes("without WebAssembly"));
+  await signInAs(page, demo, "member");
+  await link(page, "Plan a job").click();
+  await said;
+  await link(page, "Queue").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Queue");
+});
+
 test.describe("in Auckland", () => {
   test.use({ timezoneId: "Pacific/Auckland" });
 
