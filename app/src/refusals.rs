@@ -50,6 +50,7 @@ fn cause_label(cause: RefusalCause) -> &'static str {
         RefusalCause::NoAllocation => "No allocation",
         RefusalCause::Ceiling => "Ahead of its schedule",
         RefusalCause::QosClosed => "QOS closed",
+        RefusalCause::MonthlyLimit => "Over the monthly cost limit",
     }
 }
 
@@ -135,19 +136,23 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
 fn why(failure: &Failure) -> AnyView {
     let unit = unit_for(failure);
     let Failure { needed, available, held, reserved, project, partition, .. } = failure;
+    let payer = failure.payer.as_ref().unwrap_or(project);
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
         RefusalCause::InsufficientCredit => {
-            format!("It needed {needs}, but {project} had {has} available.")
+            format!("It needed {needs}, but {payer} had {has} available.")
         }
         RefusalCause::Ceiling => format!(
-            "It needed {needs}, but the schedule of {project} left {has} until its next checkpoint."
+            "It needed {needs}, but the schedule of {payer} left {has} until its next checkpoint."
         ),
         RefusalCause::QosClosed => {
             format!("Its QOS was closed to {project}, given how much of its award it had used.")
         }
         RefusalCause::MemberCap => {
             format!("It needed {needs}, but {} had {has} left under their cap.", failure.user)
+        }
+        RefusalCause::MonthlyLimit => {
+            format!("It needed {needs}, but the monthly cost limit of {project} left {has}.")
         }
         RefusalCause::NoAllocation => {
             format!("It needed {needs}, but no allocation of {project} covered {partition} then.")
@@ -196,6 +201,7 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
         RefusalCause::InsufficientCredit | RefusalCause::Ceiling => {
             format!("{} has {left} available", failure.project)
         }
+        RefusalCause::MonthlyLimit => format!("the monthly cost limit leaves {left}"),
         RefusalCause::QosClosed => "its QOS is closed".to_owned(),
         RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
         RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
@@ -233,6 +239,23 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
     let members = format!("{}/members", link::project(&failure.project));
     let request = |query: &[(&str, &str)]| link::to("/requests/new", query);
     let (remedy, whom, action) = match failure.cause {
+        RefusalCause::InsufficientCredit
+            if failure.payer.as_ref().is_some_and(|payer| *payer != failure.project) =>
+        {
+            (
+                "Get more credit. ",
+                "The project shares this allocation with others. Its lead can ask for one of its own. ",
+                anchor(
+                    request(&[("kind", "allocation"), ("project", &failure.project)]),
+                    "Ask for an allocation of its own",
+                ),
+            )
+        }
+        RefusalCause::MonthlyLimit => (
+            "Wait for next month, or have the limit raised. ",
+            "Ask the project's lead. ",
+            anchor(format!("{}/costs", link::project(&failure.project)), "Change the limit"),
+        ),
         RefusalCause::InsufficientCredit => {
             let id = failure.allocation.map(|id| id.to_string()).unwrap_or_default();
             let action =
@@ -292,7 +315,11 @@ fn details(failure: &Failure) -> AnyView {
     let allocation = |id| {
         anchor(
             format!("/allocations/{id}"),
-            format!("{} · {}", failure.project, centre::label(failure.resource)),
+            format!(
+                "{} · {}",
+                failure.payer.as_ref().unwrap_or(&failure.project),
+                centre::label(failure.resource)
+            ),
         )
     };
     facts(vec![

@@ -53,6 +53,7 @@ fn group(kind: HitKind, hits: &[Hit], text: &str) -> Option<AnyView> {
     let (title, rest) = match kind {
         HitKind::Job => ("Jobs", id_in(text).map(|id| link::to("/jobs", &[("job", id)]))),
         HitKind::Project => ("Projects", Some(list("/projects"))),
+        HitKind::Organisation => ("Organisations", Some("/organisations".to_owned())),
         HitKind::Person => ("People", is_staff.then(|| list("/people"))),
         HitKind::Ticket => ("Tickets", Some(link::to("/tickets", &[("view", "all"), ("q", text)]))),
         HitKind::Article => ("Articles", Some(list("/articles"))),

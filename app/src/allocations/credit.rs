@@ -32,11 +32,15 @@ pub(super) async fn managed(request: &PageRequest) -> Result<(Allocation, Measur
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (allocation, measure) = managed(&request).await?;
-    let others = allocations::peers(portal, actor, &allocation).await?.into_iter().map(|peer| {
-        match peer.partitions.is_empty() {
-            true => (peer.id, peer.project),
-            false => (peer.id, format!("{} · {}", peer.project, peer.partitions.join(", "))),
-        }
+    let others = allocations::peers(portal, actor, &allocation).await?;
+    let has_order =
+        allocation.rank != 1 || others.iter().any(|peer| peer.project == allocation.project);
+    let others = others.into_iter().map(|peer| {
+        let pool = (!peer.partitions.is_empty()).then(|| peer.partitions.join(", "));
+        (
+            peer.id,
+            Vec::from_iter([Some(peer.project), peer.name, pool].into_iter().flatten()).join(" · "),
+        )
     });
     let is_own =
         own_case::is_barred(portal, actor, Power::MoveCredit, allocation.project_id, None).await?;
@@ -73,7 +77,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 </Form>
             </Card>
         });
-        let last_day = allocation.period().to.to_string();
+        let order = (has_order && !is_own).then(|| super::order::card(&allocation));
+let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
             {super::heading::heading(&allocation)}
@@ -94,6 +99,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                         <Field name="reason" label="Reason" />
                     </Form>
                 </Card>
+                {order}
                 {cancel}
             </div>
         }

@@ -17,16 +17,32 @@ pub fn heading(allocation: &Allocation) -> AnyView {
         true => String::new(),
         false => format!(" · only {}", allocation.partitions.join(", ")),
     };
+    let terms = [
+        (!allocation.qos.is_empty())
+            .then(|| format!(" · only the QOS {}", allocation.qos.join(", "))),
+        (allocation.rank != 1 && !allocation.is_for_owned_nodes)
+            .then(|| format!(" · number {} in the order of use", allocation.rank)),
+        (!allocation.is_billed && request.rules.has_bills()).then(|| " · not billed".to_owned()),
+    ];
+    let terms: String = terms.into_iter().flatten().collect();
     let about = format!(
-        "{} · {}{pool}",
+        "{} · {}{pool}{terms}",
         format::capitalized(&allocation.category),
         format::days(period.from, period.to)
     );
     let title = allocation.project_title.as_ref().unwrap_or(&allocation.project);
-    let parent = anchor(link::project(&allocation.project), title);
+    let is_drawn_on = super::is_only_drawn_on(allocation);
+    let parent = if is_drawn_on {
+        anchor("/allocations?current=true&inherited=true", "Allocations")
+    } else {
+        anchor(link::project(&allocation.project), title)
+    };
 
     let base = address(allocation);
-    let mut tabs = vec![(base.clone(), "Overview"), (format!("{base}/statement"), "Statement")];
+    let mut tabs = vec![(base.clone(), "Overview")];
+    if !is_drawn_on {
+        tabs.push((format!("{base}/statement"), "Statement"));
+    }
     if allocation.resource != Resource::Storage {
         tabs.push((format!("/jobs?allocation={}", allocation.id), "Jobs"));
     }

@@ -7,8 +7,10 @@ pub mod credit;
 pub mod heading;
 pub mod list;
 pub mod new;
+mod order;
 pub mod outage;
 mod overdrafts;
+pub mod sharing;
 pub mod statement;
 pub mod summary;
 
@@ -28,9 +30,17 @@ pub fn address(allocation: &Allocation) -> String {
     format!("/allocations/{}", allocation.id)
 }
 
-/// `climate · CPU`
+/// `climate · CPU`, and then its own name if it has one.
 pub fn name(allocation: &Allocation) -> String {
-    format!("{} · {}", allocation.project, centre::label(allocation.resource))
+    let own = allocation.name.as_ref().map(|name| format!(" · {name}")).unwrap_or_default();
+    format!("{} · {}{own}", allocation.project, centre::label(allocation.resource))
+}
+
+/// Whether the reader sees it only because a project of theirs draws on it.
+pub fn is_only_drawn_on(allocation: &Allocation) -> bool {
+    crate::web::rendering()
+        .actor()
+        .is_ok_and(|actor| actor.require_sight(allocation.project_id, "project").is_err())
 }
 
 pub fn routes() -> Vec<crate::web::Route> {
@@ -44,6 +54,8 @@ pub fn routes() -> Vec<crate::web::Route> {
         GET "/allocations/{id}/credit" => credit::page,
         POST "/allocations/{id}/grants" => credit::grant,
         POST "/allocations/{id}/transfers" => credit::transfer,
+        POST "/allocations/{id}/order" => order::save,
+        POST "/allocations/{id}/shares" => sharing::pass_down,
         POST "/allocations/{id}/overdrafts" => overdrafts::allow,
         POST "/overdrafts/{id}" => overdrafts::lower,
         POST "/allocations/{id}/withdrawals" => credit::take_back,

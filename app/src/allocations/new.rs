@@ -6,19 +6,20 @@ use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_domain::{PartitionId, Resource};
 use purser_service::clusters::partitions;
-use purser_service::ledger::allocate::{self, NewAllocation, Rehearsal};
+use purser_service::ledger::allocate::{self, Fund, NewAllocation, Rehearsal};
 use purser_service::ledger::categories;
 use purser_service::storage::one_gib;
 use purser_service::{Power, Result};
 
 use super::amount::Measure;
 use crate::ui::control::Kind;
-use crate::ui::form::{Checkboxes, Defaults, Field, Form, select};
+use crate::ui::form::{Checkboxes, Defaults, Field, Form, select, yes_or_no};
 use crate::ui::format;
 use crate::ui::layout::{Heading, anchor};
 use crate::web::{PageRequest, Section, centre};
 
-/// The query may give `project`, `resource` and `from`, as a project's unbooked usage does.
+/// The query may give `project`, `resource` and `from`, as a project's unbooked usage does. With `beside`,
+/// the form also asks what sets the allocation apart from others of the same time.
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::MoveCredit)?;
@@ -47,7 +48,18 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page("New allocation", Section::Allocations, || {
         let resources = select(centre::resources().into_iter().map(|resource| (resource, centre::label(resource))));
-        view! {
+        let beside = request.value("beside").map(|_| {
+let unbilled = request.rules.has_bills().then(|| {
+let options = yes_or_no("What is spent of it is on no bill", false);
+view! { <Checkboxes name="unbilled" legend="Bills" options /> } });
+view! {
+                <Field name="name" label="Name (optional)" hint="Such as the name of a grant" />
+                <Field name="rank" label="Order of use" kind=Kind::Number default="2" hint="A job takes the lowest that has room for it. An allocation usually has 1, so enter 0 to use this one first" />
+                <Field name="qos" label="Only these QOS (optional)" kind=Kind::Name hint="With commas between them. It is then used before another of the same number" />
+                {unbilled}
+            }
+});
+view! {
             <div class="narrow">
                 <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />
                 <div class="card">
@@ -65,6 +77,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                         <Field name="amount" label=if centre::rules().units.0.is_empty() { "Hours, or GiB of storage" } else { "Amount, in whole units, or GiB of storage" } kind=Kind::Number
                             hint="Such as 50,000. Storage is kept from the first day to the last" />
                         <Field name="reason" label="Reason" hint="For the statement, such as the award's number" />
+                        {beside}
                         <Field name="carry_over_percent" label="Carry-over (optional)" kind=Kind::Number
                             hint="Percent that it takes over of what the allocation just before it leaves" />
                         {(!pool.is_empty()).then(|| view! {
@@ -104,6 +117,18 @@ pub async fn create(request: PageRequest) -> Result<Response> {
             .iter()
             .map(|id| PartitionId(id.parse().unwrap_or(0)))
             .collect(),
+        fund: Fund {
+            name: fields.optional_text("name").map(str::to_owned),
+            rank: fields.optional_count("rank").unwrap_or(1).min(1000) as i32,
+            qos: fields
+                .optional_text("qos")
+                .unwrap_or_default()
+                .split([',', ' '])
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned)
+                .collect(),
+            is_billed: request.value("unbilled").is_none(),
+        },
         amount: measure.required(&mut fields),
         reason: fields.text("reason", "Enter a reason"),
         carry_over_percent: fields.optional_count("carry_over_percent").unwrap_or(0).min(1000)

@@ -218,11 +218,19 @@ pub fn overview(allocation: &Allocation) -> AnyView {
     .into_any()
 }
 
+fn about(allocation: &Allocation) -> Option<String> {
+    let parts = [
+        allocation.project_title.clone(),
+        allocation.is_shared.then(|| "Shared by the projects under it".to_owned()),
+        (!allocation.qos.is_empty()).then(|| format!("For the QOS {}", allocation.qos.join(", "))),
+        (allocation.rank > 1).then(|| format!("Number {} in the order of use", allocation.rank)),
+    ];
+    parts.into_iter().flatten().reduce(|all, next| format!("{all} · {next}"))
+}
+
 pub fn card(allocation: &Allocation) -> AnyView {
-    let title = (
-        anchor(super::address(allocation), super::name(allocation)),
-        aside(allocation.project_title.clone()),
-    );
+    let title =
+        (anchor(super::address(allocation), super::name(allocation)), aside(about(allocation)));
     let (status, overview) = (status_badge(allocation), overview(allocation));
     view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
 }
@@ -239,10 +247,7 @@ pub fn cards(allocations: &[Allocation]) -> AnyView {
 pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allocation> {
     Table::new(caption, allocations)
         .text("Allocation", |allocation| {
-            (
-                anchor(super::address(allocation), super::name(allocation)),
-                aside(allocation.project_title.clone()),
-            )
+            (anchor(super::address(allocation), super::name(allocation)), aside(about(allocation)))
         })
         .text("Used", |allocation| {
             let share = percent((allocation.debit + allocation.held).0, allocation.budget().0);

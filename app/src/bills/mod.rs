@@ -1,6 +1,7 @@
 //! Bills: the months, one month with its payers, a payer's statement, and a project's costs.
 
 mod cost_centres;
+mod limit;
 mod list;
 mod month;
 mod project;
@@ -102,6 +103,7 @@ pub fn routes() -> Vec<crate::web::Route> {
         GET "/bills/{month}/lines.csv" => statement::csv,
         GET "/bills/{month}/statement" => statement::page,
         GET "/projects/{name}/costs" => project::page,
+        POST "/projects/{name}/monthly-limit" => limit::set,
         POST "/projects/{name}/payers" => project::set_payers,
     }
 }

@@ -6,6 +6,7 @@ use purser_domain::amount::parse_thousandths;
 use purser_service::billing::payers::{self, PayerShare, Split};
 use purser_service::billing::{WHOLE, months};
 use purser_service::organisations::BEGINNING;
+use purser_service::projects::monthly_limit;
 use purser_service::{Error, Power, Result};
 
 use crate::ui::control::Kind;
@@ -19,6 +20,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let ((portal, actor), project) = (request.parts()?, crate::projects::visited(&request).await?);
     let splits = payers::of_project(portal, actor, &project.name).await?;
     let now = months::read(portal, actor, request.today().into(), Some(&project.name)).await?;
+    let limit = monthly_limit::get(portal, actor, &project.name).await?;
     let mut earlier = months::list(portal, actor).await?;
     earlier.retain(|row| row.month < now.month);
     Ok(request.page(&format!("Costs of {}", project.name), Section::Projects, || {
@@ -42,7 +44,10 @@ let earlier = Table::new("Earlier months", &earlier)
             {crate::projects::heading(&project)}
             {super::waiting(&now)}
             <Card title><p class="figure">{sum}<span>" so far, for jobs that have ended"</span></p>{lines}</Card>
-            <div class="columns top"><Card title="Payers">{payers}{form}</Card><Card title="Earlier months">{earlier}</Card></div>
+            <div class="columns top">
+                <div class="stack">{super::limit::card(&project, &limit)}<Card title="Payers">{payers}{form}</Card></div>
+                <Card title="Earlier months">{earlier}</Card>
+            </div>
         }
 }))
 }

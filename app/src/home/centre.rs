@@ -123,6 +123,22 @@ impl Centre {
             );
             notice(Tone::Warn, (text, anchor("/projects?waiting=true", "See the projects")))
         });
+        let neglected = [
+            (counts.projects_without_lead, "without_lead", "no lead any more"),
+            (counts.idle_projects, "idle", "run no job for a year"),
+        ];
+        let neglected = neglected
+            .into_iter()
+            .filter(|row| is_manager && row.0 > 0)
+            .map(|(count, filter, state)| {
+                let text = format!(
+                    "{} {} {state}. ",
+                    counted(count, "project"),
+                    if count == 1 { "has" } else { "have" }
+                );
+                notice(Tone::Plain, (text, anchor(format!("/projects?{filter}=true"), "See which")))
+            })
+            .collect_view();
         let rebooking = counts.is_rebooking.then(|| {
             notice(
                 Tone::Busy,
@@ -138,13 +154,13 @@ impl Centre {
                 format!("Most used in the last {} days", fair_share::RECENT_DAYS),
                 crate::rules::fair_share::table(&standings[..standings.len().min(25)]),
             );
-            return view! { {failed}{rebooking}{unconfirmed}<Card title more=anchor("/reports", "All usage")>{table}</Card> }.into_any();
+            return view! { {failed}{rebooking}{unconfirmed}{neglected}<Card title more=anchor("/reports", "All usage")>{table}</Card> }.into_any();
         }
         let spent = summary::table("The most used allocations", &self.most_spent).view("");
         let expiring = summary::table("The allocations that end next", &self.expiring).view("");
         let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");
         view! {
-            {failed}{rebooking}{unconfirmed}{uncovered}
+            {failed}{rebooking}{unconfirmed}{uncovered}{neglected}
             <div class="tiles">{tiles.collect_view()}</div>
             <div class="columns roomy">
                 <Card title="Most used" more=anchor(sorted_list(Order::Spent), "All by use")>{spent}</Card>

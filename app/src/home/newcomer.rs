@@ -15,7 +15,7 @@ pub fn card(project: Option<&str>) -> AnyView {
         None => {
             let user = rendering().actor().map(|actor| actor.name.clone()).unwrap_or_default();
             view! {
-                <p>"A project pays for your jobs. Give its lead your user name, "<code>{user}</code>", or "
+                <p>"A project pays for your jobs. "{anchor("/join", "Ask to join one")}", give its lead your user name, "<code>{user}</code>", or "
                     {anchor("/requests/new?kind=project", "ask for a project of your own")}"."</p>
             }
             .into_any()

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use purser_service::Result;
+use purser_service::members::joining::{self, JoinRequest};
 use purser_service::paging::{Page, Paging};
 use purser_service::projects::{self, ProjectSummary};
 use purser_service::queries::allocations::Allocation;
@@ -28,6 +29,7 @@ pub struct Own {
     waiting: Waiting,
     requests: Vec<Request>,
     purges: Vec<PurgeWarning>,
+    asking_to_join: Vec<JoinRequest>,
     /// Where the centre has no balances, these take the place of the allocations.
     standings: Option<Vec<fair_share::Standing>>,
 }
@@ -35,7 +37,12 @@ pub struct Own {
 impl Own {
     pub async fn load(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let current = allocations::Filter { mine: true, current: true, ..Default::default() };
+        let current = allocations::Filter {
+            mine: true,
+            current: true,
+            inherited: true,
+            ..Default::default()
+        };
         let mine = projects::Filter { mine: true, ..Default::default() };
         let mut other_projects =
             projects::list(portal, actor, &mine, &Paging::default()).await?.items;
@@ -56,6 +63,7 @@ impl Own {
             },
             requests: read::list(portal, actor, &open, &Paging::first(8)).await?.items,
             waiting: Waiting::own(request).await?,
+            asking_to_join: joining::to_decide(portal, actor).await?,
             purges: usage::purge_warnings(portal, actor).await?,
             first_project,
             allocations: allocations::list(portal, actor, &current, &Paging::default()).await?,
@@ -93,6 +101,7 @@ impl Own {
         view! {
             <Heading title>{more}{button("/plan", "What would a job cost?")}</Heading>
             {self.purges.iter().map(crate::storage::purge_notice).collect_view()}
+            {crate::members::joining::card(&self.asking_to_join)}
             {requests}
             {cards}
             {others}

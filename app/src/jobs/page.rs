@@ -142,11 +142,10 @@ fn details(record: &JobRecord) -> AnyView {
         ("Project", Some(anchor(link::project(&job.project), &job.project))),
         (
             "Allocation",
-            job.allocation.map(|id| {
-                anchor(
-                    format!("/allocations/{id}"),
-                    format!("{} · {}", job.project, centre::label(job.resource)),
-                )
+            job.allocation.zip(record.paid_by.as_ref()).map(|(id, payer)| {
+                let name = payer.name.as_ref().map(|name| format!(" · {name}")).unwrap_or_default();
+                let name = format!("{} · {}{name}", payer.project, centre::label(job.resource));
+                (anchor(format!("/allocations/{id}"), name), aside(payer.why.clone())).into_any()
             }),
         ),
         ("Partition", Some(format!("{} on {}", job.partition, job.cluster).into_any())),
@@ -175,13 +174,14 @@ fn details(record: &JobRecord) -> AnyView {
 
 pub async fn refund(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let job = visited(&request).await?.job;
+    let JobRecord { job, paid_by, .. } = visited(&request).await?;
+    let payer = paid_by.map_or(job.project.clone(), |payer| payer.project);
     actor.require(Power::Refund)?;
     let measure = Measure::Units(job.resource);
     let refund = movement(&request, request.fields(), measure)?;
     let amount = measure.said(refund.amount);
     let remark = expiry_remark(&request, &job).await?;
-    let effect = format!("{} gets back {amount} for job {}.{remark}", job.project, job.label);
+    let effect = format!("{payer} gets back {amount} for job {}.{remark}", job.label);
     let rehearsal = rehearse::refund(portal, actor, job.id, &refund);
     if let Some(review) =
         request.review_after(rehearsal, effect, format!("Refund {amount}")).await?

@@ -166,3 +166,24 @@ pub async fn cap(request: PageRequest) -> Result<Response> {
     let who = user.unwrap_or("Each member who does not lead");
     request.done(request.return_to(), format!("{who} has {said}{next}.{reached}")).await
 }
+
+pub async fn hand_over(request: PageRequest) -> Result<Response> {
+    let (portal, actor) = request.parts()?;
+    let project = roster::managed(portal, actor, &request.parameter::<String>()?).await?.name;
+    let mut fields = request.fields();
+    let user = fields.text("user", "Choose the member who takes over");
+    fields.finish()?;
+    let effect = format!(
+        "{user} becomes the lead of {project}, and you become an ordinary member. Only they or a manager can undo that."
+    );
+    if let Some(review) = request.review(effect, "Hand it over".to_owned()).await? {
+        return Ok(review);
+    }
+    roster::hand_over(portal, actor, &project, &user).await?;
+    request
+        .done(
+            &format!("{}/members", crate::web::link::project(&project)),
+            format!("{user} leads the project now."),
+        )
+        .await
+}

@@ -2,6 +2,7 @@
 
 mod change;
 mod invitations;
+pub mod joining;
 mod page;
 pub mod slurm;
 
@@ -20,6 +21,11 @@ pub fn routes() -> Vec<crate::web::Route> {
     crate::web::routes! {
         GET "/projects/{name}/members" => page::page,
         POST "/projects/{name}/members" => change::set_part,
+        POST "/projects/{name}/lead" => change::hand_over,
+        GET "/join" => joining::page,
+        POST "/join" => joining::ask,
+        POST "/join/withdrawal" => joining::withdraw,
+        POST "/projects/{name}/join-requests" => joining::decide,
         POST "/projects/{name}/class-list" => change::enrol,
         POST "/projects/{name}/privacy" => change::hide_jobs,
         POST "/allocations/{id}/caps" => change::cap,

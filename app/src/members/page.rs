@@ -7,8 +7,8 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, format_thousandths};
 use purser_domain::{Minutes, Resource};
 use purser_service::members::caps::{self, MemberTotal};
-use purser_service::members::invitations;
 use purser_service::members::roster::{self, Member, Part};
+use purser_service::members::{invitations, joining};
 use purser_service::paging::Paging;
 use purser_service::projects::Project;
 use purser_service::queries::allocations;
@@ -48,6 +48,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let invited =
         if manages { invitations::list(portal, actor, &project.name).await? } else { Vec::new() };
 
+    let asking =
+        if manages { joining::of_project(portal, actor, &project.name).await? } else { Vec::new() };
     Ok(request.page(&format!("Members of {}", project.name), Section::Projects, || {
         let views = all.iter().map(|allocation| {
             let label = format!("{} until {}", centre::label(allocation.resource), format::date(allocation.period().to));
@@ -73,7 +75,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .into_any(),
             false => list.into_any(),
         };
-        (crate::projects::heading(&project), slurms, body)
+        (crate::projects::heading(&project), slurms, super::joining::card(&asking), body)
     }))
 }
 
@@ -149,6 +151,16 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
             </Card>
         }
     });
+    let me = rendering().actor().map(|actor| actor.name.clone()).unwrap_or_default();
+    let is_lead = members.iter().any(|member| member.name == me && member.part() == Part::Lead);
+    let hand_over = (is_lead && members.len() > 1).then(|| {
+        let (action, whom) = (format!("{base}/lead"), select_or("Choose", names().filter(|name| name.0 != me)));
+        view! {
+            <Card title="Hand the project over">
+                <Form id="lead" action submit="Review the handover"><Field name="user" label="New lead" kind=whom /></Form>
+            </Card>
+        }
+    });
     let (whom, hidden) = (
         select_or("Choose", names()),
         yes_or_no("Hide members' jobs from one another", project.private_jobs),
@@ -169,6 +181,7 @@ fn forms(project: &Project, members: &[Member], allocation: Option<&Allocation>)
                 </div>
             </Form>
         </Card>
+        {hand_over}
         <Card title="For a class">
             <Form id="privacy" action=privacy submit="Save the setting">
                 <Checkboxes name="private_jobs" legend="Privacy" options=hidden hint="Leads, delegates and the centre's staff still see them" />

@@ -76,3 +76,9 @@ pub async fn set_head(request: PageRequest) -> Result<Response> {
     let state = if former.is_some() { "no longer" } else { "now" };
     request.done(&address(&own), format!("{user} is {state} a head of {}.", own.name)).await
 }
+
+pub async fn set_account(request: PageRequest) -> Result<Response> {
+    let ((portal, actor), own) = (request.parts()?, visited(&request).await?);
+    edit::set_account(portal, actor, own.id, request.value("account").unwrap_or_default()).await?;
+    request.done(&address(&own), "The account is saved.").await
+}

@@ -30,6 +30,7 @@ pub fn routes() -> Vec<crate::web::Route> {
         POST "/organisations/{id}/name" => change::rename,
         POST "/organisations/{id}/parent" => change::move_organisation,
         POST "/organisations/{id}/projects" => change::move_project,
+        POST "/organisations/{id}/account" => change::set_account,
         POST "/organisations/{id}/heads" => change::set_head,
         POST "/organisations/{id}/removal" => change::remove,
     }

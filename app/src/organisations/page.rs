@@ -4,6 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::counted;
 use purser_service::organisations::{self, Organisation};
+use purser_service::queries::allocations;
 use purser_service::reporting::usage::{self, Grouping, Measure, Question, UsageReport};
 use purser_service::{Power, Result};
 
@@ -20,6 +21,23 @@ use crate::web::{PageRequest, Section, centre, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let (own, all) = (super::visited(&request).await?, organisations::list(portal, actor).await?);
+    let credit = match &own.account {
+        Some(account) => {
+            allocations::list(
+                portal,
+                actor,
+                &allocations::Filter {
+                    project: Some(account.clone()),
+                    current: true,
+                    ..Default::default()
+                },
+                &Default::default(),
+            )
+            .await?
+            .items
+        }
+        None => Vec::new(),
+    };
     let mut reports = Vec::new();
     for unit in request.rules.charged_units() {
         let question = Question {
@@ -41,11 +59,16 @@ let table = super::list::table(&under);
 let projects = Table::new("Projects", &own.projects).text("Project", |name| anchor(link::project(name), name)).view("No project lies directly in it.");
 let is_manager = request.can(Power::MoveCredit);
 let (add, changes) = (is_manager.then(|| add_project(&own)), is_manager.then(|| changes(&own, &all)));
+let new = own.account.as_ref().filter(|_| is_manager).map(|account| anchor(link::to("/allocations/new", &[("project", account)]), "New allocation"));
+let credit = (!credit.is_empty() || new.is_some()).then(|| {
+let table = crate::allocations::summary::table("Its credit", &credit).view("It has no current allocation.");
+view! { <Card title="Credit" more=new.into_any()>{table}<p class="hint">"The projects under it share this, unless they have an allocation of their own. Open an allocation to pass part of it down."</p></Card> } });
 let bills = request.rules.has_bills().then(|| button("/bills", "Bills"));
 let (heads, moves, about) = (heads(&own, is_manager), moves(&own), own.path.join(" › "));
         view! {
             <Heading title=own.name.clone() parent=anchor("/organisations", "Organisations") about>{bills}</Heading>
             <Card title="Usage" more=usage_link>{used}</Card>
+            {credit}
             <div class="columns top">
                 <div class="stack">{under}<Card title="Projects">{projects}{add}</Card>{moves}</div>
                 <div class="stack">{heads}{changes}</div>
@@ -128,9 +151,12 @@ fn changes(own: &Organisation, all: &[Organisation]) -> AnyView {
         ["name", "parent", "removal"].map(|part| format!("{}/{part}", address(own)));
     let rename = view! { <Form id="name" action=rename submit="Rename it"><Field name="name" label="Name" default=name /></Form> };
     let place = view! { <Form id="parent" action=place submit="Move it"><Field name="parent" label="Part of" kind=parents default=parent />{when()}</Form> };
+    let (action, default) =
+        (format!("{}/account", address(own)), own.account.clone().unwrap_or_default());
+    let account = view! { <Form id="account" action submit="Save the account"><Field name="account" label="Slurm account" kind=Kind::Name default hint="An allocation of this account covers the projects under the organisation" /></Form> };
     let remove = view! { <Form id="removal" action=remove submit="Remove it">{hidden("removal", true)}</Form> };
     view! {
-        <Card title="Change it">{folded("name", "Rename", rename)}{folded("parent", "Move", place)}{folded("removal", "Remove", remove)}</Card>
+        <Card title="Change it">{folded("name", "Rename", rename)}{folded("parent", "Move", place)}{folded("account", "Name its account, for shared credit", account)}{folded("removal", "Remove", remove)}</Card>
     }
     .into_any()
 }

@@ -1,5 +1,6 @@
 //! One allocation: what is left, how it has gone, and who spent it.
 
+use crate::allocations::sharing::Sharing;
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::{Resource, Standing};
@@ -20,9 +21,17 @@ use crate::web::{PageRequest, Section, centre, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let allocation = crate::allocations::visited(&request).await?;
-    let statement = statement::statement(portal, actor, &allocation, Days::default()).await?;
+    // Those who only draw on it read neither its statement nor its project.
+    let is_open = actor.require_sight(allocation.project_id, "project").is_ok();
+    let statement = match is_open {
+        true => Some(statement::statement(portal, actor, &allocation, Days::default()).await?),
+        false => None,
+    };
+    let sharing = Sharing::load(&request, &allocation).await?;
     let outlook = purser_service::queries::outlook::of(portal, actor, &allocation).await?;
-    let burn_down = burn_down::chart(&allocation, &statement, &outlook, centre::day(portal.now()));
+    let burn_down = statement.map(|statement| {
+        burn_down::chart(&allocation, &statement, &outlook, centre::day(portal.now()))
+    });
     let is_storage = allocation.resource == Resource::Storage;
     let usage = if is_storage {
         None
@@ -32,18 +41,22 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let storage =
         if is_storage { Some(Kept::of_allocation(&request, &allocation).await?) } else { None };
     // Unbooked usage that this allocation will cover is already in its overview.
-    let mut uncovered = unbooked::load(&request, &allocation.project).await?;
+    let mut uncovered =
+        if is_open { unbooked::load(&request, &allocation.project).await? } else { Vec::new() };
     uncovered.retain(|share| {
         (share.resource, share.standing) == (allocation.resource, Standing::Uncovered)
     });
 
     Ok(request.page(&crate::allocations::name(&allocation), Section::Allocations, || {
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
-        let cutover = allocation.cutover_at.map(|at| {
+        let cutover = allocation.cutover_at.filter(|_| is_open).map(|at| {
             let text = format!("What was spent before {} is one sum in the statement, and is not in the debits per user below. ", format::date(centre::day(at)));
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
-        let burn_down = burn_down.view_in(allocation.denomination(request.unit));
+        let burn_down = burn_down.map(|chart| {
+let chart = chart.view_in(allocation.denomination(request.unit));
+view! { <Card title="Burn-down">{chart}</Card> } });
+let sharing = sharing.map(|sharing| sharing.view(&allocation));
         let uncovered = unbooked::notices(&allocation.project, &uncovered);
         let rules = crate::rules::outlook::cards(&allocation, &outlook);
 let hint = match is_storage {
@@ -59,8 +72,9 @@ let hint = match is_storage {
                     <p class="hint">{hint}</p>
                     {crate::requests::offers(&allocation)}
                 </Card>
-                <Card title="Burn-down">{burn_down}</Card>
+                {burn_down}
             </div>
+            {sharing}
             {rules}
             {uncovered}
             {cutover}

@@ -35,7 +35,8 @@ pub async fn chosen_resource(
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let project = crate::projects::visited(&request).await?;
-    let filter = Filter { project: Some(project.name.clone()), ..Filter::default() };
+    let filter =
+        Filter { project: Some(project.name.clone()), inherited: true, ..Filter::default() };
     let allocations =
         allocations::list(portal, actor, &filter, &Paging::first(paging::MAX_SIZE)).await?.items;
     let partitions = partitions::list(portal, actor).await?;
@@ -48,7 +49,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let new = link::to("/allocations/new", &[("project", &project.name)]);
         let ask = link::to("/requests/new", &[("kind", "allocation"), ("project", &project.name)]);
         let new = match is_manager {
-            true => Some(anchor(new, "New allocation")),
+            _ if project.closed_at.is_some() => None,
+            true => {
+                let has_own = allocations
+                    .iter()
+                    .any(|one| one.project_id == project.id && one.ends_at > portal.now());
+                let beside = has_own
+                    .then(|| (anchor(format!("{new}&beside=true"), "Add one beside these"), " · "));
+                Some(view! { <span>{beside}{anchor(new, "New allocation")}</span> }.into_any())
+            }
             false => actor.leads(project.id).then(|| anchor(ask, "Ask for an allocation")),
         }
         .into_any();
@@ -57,7 +66,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             true => "This project is exempt: its jobs need no allocation.",
             false => "No allocation yet. The project's lead asks for one.",
         };
-        let submitting = super::submitting::card(&project, &allocations, &partitions);
+        let submitting = project
+            .closed_at
+            .is_none()
+            .then(|| super::submitting::card(&project, &allocations, &partitions));
         let allocations = summary::full_table(&allocations, empty);
         let mut resources: Vec<Resource> = shares.iter().map(|share| share.resource).collect();
         resources.dedup();

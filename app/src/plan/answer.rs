@@ -118,7 +118,7 @@ fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
     view! {
         <div>
             <h2>"Costs at most"</h2>
-            <p class="figure">{figure}</p>
+            <p class="figure">{figure}{estimate.money.as_ref().map(|money| view! { <span>{format!(" or {money}")}</span> })}</p>
             <p class="about">{arithmetic}</p>
             {estimate.range.map(|range| view! { <p class="about">{range.explain(unit, estimate.arithmetic.is_none())}</p> })}
             {paid.map(|text| notice(Tone::Good, text))}

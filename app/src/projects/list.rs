@@ -8,20 +8,31 @@ use purser_service::projects::{self, ProjectSummary};
 use purser_service::{Power, Result};
 
 use crate::ui::form::{Field, Filters, select_or};
-use crate::ui::layout::{Heading, anchor, aside};
+use crate::ui::layout::{Heading, Tone, anchor, aside, button, notice};
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, centre, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let found = projects::list(portal, actor, &request.query()?, &request.paging()).await?;
+    let filter: projects::Filter = request.query()?;
+    let found = projects::list(portal, actor, &filter, &request.paging()).await?;
+    let about = match filter {
+        projects::Filter { without_lead: true, .. } => Some(
+            "The last lead of these projects has left. Name another on a project's Members tab, or close it from its Settings.",
+        ),
+        projects::Filter { idle: true, .. } => {
+            Some("These projects have run no job for a year. Close one from its Settings.")
+        }
+        _ => None,
+    };
     let empty = match actor.can(Power::ReadAllProjects) {
         true => "No project matches. Projects come from imports and from new allocations.",
         false => "None of your projects matches. A project's lead can add you to it.",
     };
     Ok(request.page("Projects", Section::Projects, || {
         view! {
-            <Heading title="Projects" />
+            <Heading title="Projects">{button("/join", "Ask to join one")}</Heading>
+            {about.map(|text| notice(Tone::Plain, text))}
             <div class="card">
                 <Filters>
                     <Field name="q" label="Name or title" />

@@ -1,6 +1,8 @@
 //! Projects: the list, the heading of a project's pages, and its settings.
 
+mod closing;
 pub mod list;
+mod nodes;
 pub mod settings;
 pub mod unbooked;
 
@@ -8,7 +10,7 @@ use leptos::prelude::*;
 use purser_service::projects::{self, Project};
 use purser_service::{Actor, Power, Result};
 
-use crate::ui::layout::{Heading, anchor, switch};
+use crate::ui::layout::{Heading, Tone, anchor, notice, switch};
 use crate::web::{PageRequest, link, rendering};
 
 /// The project that the path names.
@@ -35,6 +37,7 @@ pub fn heading(project: &Project) -> AnyView {
             request.rules.has_bills() && can(&|actor| actor.oversees(project.id)),
         ),
         (format!("{base}/outputs"), "Outputs", request.rules.collects_outputs),
+        (format!("{base}/nodes"), "Nodes", project.owns_nodes),
         (format!("{base}/settings"), "Settings", can(&|actor| actor.can(Power::MoveCredit))),
     ];
     let tabs = tabs
@@ -45,7 +48,16 @@ pub fn heading(project: &Project) -> AnyView {
     let grant = project.grant_number.as_ref().map(|number| format!("grant {number}"));
     let about: Vec<String> =
         [project.title.clone(), project.funder.clone(), grant].into_iter().flatten().collect();
-    view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading> }.into_any()
+    let closed = project.closed_at.map(|at| {
+        notice(
+            Tone::Warn,
+            format!(
+                "This project was closed on {}, so its jobs are refused. A manager can reopen it.",
+                crate::ui::format::day_of(at)
+            ),
+        )
+    });
+    view! { <Heading title=project.name.clone() parent=anchor("/projects", "Projects") about=about.join(" · ")>{tabs}</Heading>{closed} }.into_any()
 }
 
 pub fn routes() -> Vec<crate::web::Route> {
@@ -53,5 +65,11 @@ pub fn routes() -> Vec<crate::web::Route> {
         GET "/projects" => list::page,
         GET "/projects/{name}/settings" => settings::page,
         POST "/projects/{name}/settings" => settings::describe,
+        GET "/projects/{name}/closing" => closing::page,
+        POST "/projects/{name}/closing" => closing::close,
+        POST "/projects/{name}/reopening" => closing::reopen,
+        GET "/projects/{name}/nodes" => nodes::page,
+        POST "/projects/{name}/nodes" => nodes::add,
+        POST "/projects/{name}/nodes/last-day" => nodes::retire,
     }
 }

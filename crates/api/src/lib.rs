@@ -6,6 +6,7 @@ mod bills;
 mod call;
 mod clusters;
 mod estimates;
+mod funds;
 mod jobs;
 mod lab;
 mod members;
@@ -50,6 +51,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Search", search::routes()),
         ("Projects", projects::routes()),
         ("Organisations", organisations::routes()),
+        ("Funds", funds::routes()),
         ("Bills", bills::routes()),
         ("Outputs", outputs::routes()),
         ("Clusters", clusters::routes()),

@@ -12,6 +12,11 @@ struct OrganisationName {
     name: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct OrganisationAccount {
+    account: String,
+}
+
 pub fn routes() -> Vec<Route> {
     vec![
         route(
@@ -43,6 +48,14 @@ pub fn routes() -> Vec<Route> {
             "Move it, from a day on",
             async |call, to: Placement| {
                 edit::move_organisation(&call.portal, &call.actor, call.id::<i32, _>()?, &to).await
+            },
+        ),
+        route(
+            "PUT /organisations/{id}/account",
+            "Name the account that holds its credit",
+            async |call, new: OrganisationAccount| {
+                edit::set_account(&call.portal, &call.actor, call.id::<i32, _>()?, &new.account)
+                    .await
             },
         ),
         route("PUT /organisations/{id}/heads/{user}", "Name a head", async |call, _: Nothing| {

@@ -3,7 +3,7 @@
 use purser_domain::Resource;
 use purser_service::Result;
 use purser_service::members::project_settings::{self, ProjectChange};
-use purser_service::projects::{self, Project};
+use purser_service::projects::{self, Project, closing};
 use purser_service::queries::usage;
 use purser_service::queries::usage::Scope;
 use schemars::JsonSchema;
@@ -24,6 +24,12 @@ struct OfResource {
     resource: Option<Resource>,
     #[serde(flatten)]
     days: purser_service::days::Days,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ProjectClosing {
+    /// Its members are told this.
+    reason: String,
 }
 
 async fn named(call: &Call) -> Result<Project> {
@@ -53,6 +59,17 @@ pub fn routes() -> Vec<Route> {
             named(&call).await
         }),
         route("PATCH /projects/{name}", "Change or retire a project", change),
+        route(
+            "GET /projects/{name}/closing",
+            "What closing it would leave behind",
+            async |call, _: Nothing| closing::review(&call.portal, &call.actor, call.name()).await,
+        ),
+        route("PUT /projects/{name}/closing", "Close it", async |call, why: ProjectClosing| {
+            closing::close(&call.portal, &call.actor, call.name(), &why.reason).await
+        }),
+        route("DELETE /projects/{name}/closing", "Reopen it", async |call, _: Nothing| {
+            closing::reopen(&call.portal, &call.actor, call.name()).await
+        }),
         route(
             "GET /projects/{name}/usage",
             "Usage by user, booked or not",

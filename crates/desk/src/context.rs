@@ -62,7 +62,12 @@ pub async fn get(portal: &Portal, actor: &Actor, id: i64) -> Result<TicketContex
         context.jobs.extend(latest);
         let filter = refusals::Filter { user: user.clone(), ..Default::default() };
         context.failures = refusals::list(portal, actor, &filter, &Paging::first(3)).await?.items;
-        let filter = allocations::Filter { current: true, mine: true, ..Default::default() };
+        let filter = allocations::Filter {
+            current: true,
+            mine: true,
+            inherited: true,
+            ..Default::default()
+        };
         context.allocations =
             allocations::list(portal, requester, &filter, &Paging::default()).await?.items;
     }

@@ -169,6 +169,9 @@ pub struct Estimate {
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
     pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
+    /// What the dearest cost is in money, such as `USD 1.20`, if the project gets bills for it.
+    #[serde(default)]
+    pub money: Option<String>,
     #[serde(flatten)]
     pub timing: Timing,
     pub deadline_chance_percent: Option<u8>,

@@ -15,13 +15,17 @@ pub struct ManagedAccounts {
     pub is_followed: bool,
     /// The users of each account.
     pub accounts: BTreeMap<String, Vec<String>>,
+    /// For each account that lies in an organisation, the accounts above it, the nearest first.
+    #[serde(default)]
+    pub parents: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "change", rename_all = "snake_case")]
 pub enum AccountChange {
-    AddAccount { account: String },
+    AddAccount { account: String, parent: Option<String> },
+    SetParent { account: String, parent: String },
     AddUser { account: String, user: String },
     RemoveUser { account: String, user: String },
 }
@@ -29,7 +33,8 @@ pub enum AccountChange {
 impl AccountChange {
     pub fn account(&self) -> &str {
         match self {
-            Self::AddAccount { account }
+            Self::AddAccount { account, .. }
+            | Self::SetParent { account, .. }
             | Self::AddUser { account, .. }
             | Self::RemoveUser { account, .. } => account,
         }
@@ -39,7 +44,11 @@ impl AccountChange {
 impl fmt::Display for AccountChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::AddAccount { account } => write!(f, "create the account {account}"),
+            Self::AddAccount { account, parent: None } => write!(f, "create the account {account}"),
+            Self::AddAccount { account, parent: Some(parent) } => {
+                write!(f, "create the account {account} under {parent}")
+            }
+            Self::SetParent { account, parent } => write!(f, "move {account} under {parent}"),
             Self::AddUser { account, user } => write!(f, "add {user} to {account}"),
             Self::RemoveUser { account, user } => write!(f, "remove {user} from {account}"),
         }
@@ -60,14 +69,34 @@ impl ManagedAccounts {
             let users = present.entry(association.account.to_lowercase()).or_default();
             users.extend(association.user.as_deref().map(str::to_lowercase));
         }
+        let parents = associations.iter().filter(|row| row.user.is_none());
+        let parents = BTreeMap::from_iter(parents.filter_map(|row| {
+            Some((row.account.to_lowercase(), row.parent.as_ref()?.to_lowercase()))
+        }));
         let mut changes = Vec::new();
         let touchable =
             self.accounts.iter().filter(|entry| is_plain_name(entry.0) && entry.0 != "root");
         for (account, wanted) in touchable {
-            let has = present.remove(account).unwrap_or_else(|| {
-                changes.push(AccountChange::AddAccount { account: account.clone() });
-                BTreeSet::new()
-            });
+            let above = self
+                .parents
+                .get(account)
+                .into_iter()
+                .flatten()
+                .take_while(|name| is_plain_name(name));
+            let chain = Vec::from_iter([account].into_iter().chain(above));
+            for (index, name) in chain.iter().enumerate().rev() {
+                let (account, parent) =
+                    ((*name).clone(), chain.get(index + 1).map(|parent| (*parent).clone()));
+                if !present.contains_key(&account) {
+                    present.insert(account.clone(), BTreeSet::new());
+                    changes.push(AccountChange::AddAccount { account, parent });
+                } else if let Some(parent) = parent.filter(|parent| {
+                    index == 0 && parents.get(&account).is_some_and(|now| now != parent)
+                }) {
+                    changes.push(AccountChange::SetParent { account, parent });
+                }
+            }
+            let has = present.get(account).cloned().unwrap_or_default();
             let missing = wanted
                 .iter()
                 .filter(|user| is_plain_name(user) && !has.contains(&user.to_lowercase()));
@@ -98,7 +127,11 @@ mod tests {
             user: Some(user.to_string()),
             ..Association::default()
         });
-        let managed = ManagedAccounts { is_followed: true, accounts: accounts.collect() };
+        let managed = ManagedAccounts {
+            is_followed: true,
+            accounts: accounts.collect(),
+            parents: BTreeMap::new(),
+        };
         let changes = managed.difference(&present.collect::<Vec<_>>());
         changes.iter().map(ToString::to_string).collect()
     }
@@ -113,6 +146,37 @@ mod tests {
                 "remove cy from astro",
                 "create the account bio",
                 "add ada to bio"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_managed_account_gets_its_parent_which_is_created_if_need_be_and_never_moved() {
+        let pair = |(account, above): (&str, &[&str])| {
+            (account.to_owned(), Vec::from_iter(above.iter().map(|name| name.to_string())))
+        };
+        let managed = ManagedAccounts {
+            is_followed: true,
+            accounts: [("astro", &[][..]), ("bio", &[]), ("chem", &[])].map(pair).into(),
+            parents: [("astro", &["physics", "science"][..]), ("bio", &["life", "science"])]
+                .map(pair)
+                .into(),
+        };
+        let present =
+            [("astro", "root"), ("chem", "other"), ("life", "root")].map(|(account, parent)| {
+                Association {
+                    account: account.to_owned(),
+                    parent: Some(parent.to_owned()),
+                    ..Association::default()
+                }
+            });
+        assert_eq!(
+            Vec::from_iter(managed.difference(&present).iter().map(ToString::to_string)),
+            [
+                "create the account science",
+                "create the account physics under science",
+                "move astro under physics",
+                "create the account bio under life"
             ]
         );
     }

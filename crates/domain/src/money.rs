@@ -100,6 +100,15 @@ impl Unrounded {
         Self(self.0 * BigRational::new(factor.numerator().into(), factor.denominator().into()))
     }
 
+    /// How many parts of a unit at this price are left of `limit` after this amount. The price is not zero.
+    pub fn leaves_of(&self, limit: &Money, parts: i64, price: Fraction) -> i64 {
+        let left =
+            BigRational::new(limit.minor.into(), minor_units(&limit.currency).into()) - &self.0;
+        let most = BigInt::from(crate::Minutes::MAX.0);
+        let parts = (left / Self::cost(1, parts, price).0).floor().to_integer();
+        parts.clamp(-most.clone(), most).try_into().unwrap_or_default()
+    }
+
     /// Rounds half up. `None` if no ledger could hold the result.
     pub fn rounded(&self, currency: &str) -> Option<Money> {
         let minor =

@@ -47,6 +47,9 @@ pub struct Quote {
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
     pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
+    /// What the dearest cost is in money, such as `USD 1.20`, if the project gets bills for it.
+    #[serde(default)]
+    pub money: Option<String>,
     pub start: PlannedStart,
 }
 
@@ -67,6 +70,9 @@ pub enum Funding {
         /// It would be enough on the cheapest nodes that the job can get.
         #[serde(default)]
         may_suffice: bool,
+        /// Whether it is the project's monthly cost limit that leaves so little.
+        #[serde(default)]
+        is_over_monthly_limit: bool,
     },
     NoAllocation,
     /// At the allocation's present use, its ladder does not admit the job's QOS.
@@ -94,13 +100,16 @@ impl Funding {
                 "the project has no current allocation for this partition".to_owned()
             }
             Self::QosClosed => "this QOS is closed to the project at its present use".to_owned(),
-            Self::Short { available, is_capped, .. } => {
+            Self::Short { available, is_capped, is_over_monthly_limit, .. } => {
                 let left = if available > Minutes::ZERO {
                     unit.short(available)
                 } else {
                     "nothing".to_owned()
                 };
                 match is_capped {
+                    _ if is_over_monthly_limit => format!(
+                        "the project's monthly cost limit, which its lead can raise, leaves {left}"
+                    ),
                     true => {
                         format!("your cap, which the project's lead can raise, leaves you {left}")
                     }

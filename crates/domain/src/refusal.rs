@@ -10,6 +10,8 @@ const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance"
 const NO_ALLOCATION: &str = "No current allocation covers this account and partition";
 const QOS_CLOSED: &str = "This QOS is closed to the allocation at its present use";
 
+const MONTHLY_LIMIT: &str = "The project's monthly cost limit has insufficient balance";
+
 text_enum! {
     pub enum RefusalCause {
         InsufficientCredit = "insufficient_credit",
@@ -18,6 +20,7 @@ text_enum! {
         /// The balance would do, but its schedule keeps part of it for later.
         Ceiling = "ceiling",
         QosClosed = "qos_closed",
+        MonthlyLimit = "monthly_limit",
     }
 }
 
@@ -47,6 +50,7 @@ impl Refusal {
                 format!("{INSUFFICIENT_CREDIT}: {figures}")
             }
             RefusalCause::MemberCap => format!("{MEMBER_CAP}: {figures}"),
+            RefusalCause::MonthlyLimit => format!("{MONTHLY_LIMIT}: {figures}"),
             RefusalCause::NoAllocation => NO_ALLOCATION.to_owned(),
             RefusalCause::Ceiling => {
                 format!("{INSUFFICIENT_CREDIT} until its next checkpoint: {figures}")
@@ -59,7 +63,7 @@ impl Refusal {
     /// lifted, so the state has to agree; and only its start counts, as a job's name can follow it.
     pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
         let comment = admin_comment.unwrap_or_default().trim_start();
-        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION, QOS_CLOSED];
+        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION, QOS_CLOSED, MONTHLY_LIMIT];
         state == JobState::Cancelled && openings.iter().any(|opening| comment.starts_with(opening))
     }
 }

@@ -19,6 +19,8 @@ pub struct NewHold {
     pub started_at: DateTime<Utc>,
     pub user: String,
     pub account: String,
+    /// It names the project, under the accounts that the centre's rules list.
+    pub wckey: Option<String>,
     pub partition: String,
     pub billing: i64,
     /// Its `AllocTRES` as Slurm prints it. Needed where the centre's rates weigh more than `billing`.
@@ -76,6 +78,7 @@ pub struct RunRow {
     pub started_at: DateTime<Utc>,
     pub user: String,
     pub account: String,
+    pub wckey: Option<String>,
     pub partition: String,
     /// While it runs, its hold follows `time_limit_minutes`, and after a resize `billing`. `None` with `denied` or `never_ran`.
     pub state: Option<JobState>,
@@ -198,6 +201,9 @@ pub struct Balances {
     /// Whether an admin has agreed that jobs are moved between QOS.
     #[serde(default)]
     pub moves_jobs: bool,
+    /// The accounts under which a job's wckey names its project.
+    #[serde(default)]
+    pub wckey_accounts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -219,15 +225,28 @@ pub struct PartitionTerms {
 pub struct AccountBalances {
     /// False if it is exempt or only observed: its jobs are never refused.
     pub is_enforced: bool,
+    /// In the order of their use: its own, and then those of each account above it.
     pub allocations: Vec<AllocationBalance>,
+    /// What its monthly cost limit leaves of each unit. This binds an exempt account too.
+    #[serde(default)]
+    pub left_under_limit: BTreeMap<Resource, Minutes>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AllocationBalance {
     pub id: AllocationId,
+    /// Whose it is. A job chooses only among the allocations of the nearest account that has one for it.
+    #[serde(default)]
+    pub account: String,
     pub resource: Resource,
     pub partitions: Vec<String>,
+    /// Empty if it is for every QOS.
+    #[serde(default)]
+    pub qos: Vec<String>,
+    /// Whether what is spent of it counts towards a monthly cost limit.
+    #[serde(default)]
+    pub is_billed: bool,
     /// The most that a job may hold: the balance, with any overdraft, schedule and ladder.
     pub available: Minutes,
     #[serde(default)]

@@ -91,7 +91,9 @@ impl From<RefusalCause> for Cause {
     fn from(cause: RefusalCause) -> Self {
         match cause {
             RefusalCause::QosClosed => Self::InvalidQos,
-            RefusalCause::InsufficientCredit | RefusalCause::Ceiling => Self::AllocationExhausted,
+            RefusalCause::InsufficientCredit
+            | RefusalCause::Ceiling
+            | RefusalCause::MonthlyLimit => Self::AllocationExhausted,
             RefusalCause::MemberCap => Self::MemberCap,
             RefusalCause::NoAllocation => Self::NoAllocation,
         }
@@ -190,6 +192,9 @@ pub struct Cost {
     /// Where the billing cannot be known beforehand. `billing` and `cost` are then the likeliest.
     pub range: Option<PriceRange>,
     pub funding: Option<Funding>,
+    /// What the dearest cost is in money, such as `USD 1.20`, if the project gets bills for it.
+    #[serde(default)]
+    pub money: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,6 +56,7 @@ pub fn cost(cost: &Cost, unit: purser_domain::Denomination) -> [String; 3] {
     let factors =
         [cost.rate.partition, cost.rate.qos].into_iter().filter(|factor| *factor != Factor::ONE);
     let factors: String = factors.map(|factor| format!(" × factor {factor}")).collect();
+    let money = cost.money.as_ref().map(|money| format!(" ({money})")).unwrap_or_default();
     let product = |billing| match &cost.arithmetic {
         Some(arithmetic) => format!("{arithmetic}{tasks}"),
         None => format!(
@@ -73,10 +74,14 @@ pub fn cost(cost: &Cost, unit: purser_domain::Denomination) -> [String; 3] {
         ),
         match cost.range {
             None => {
-                format!("It costs at most {}: {}.", unit.short(cost.cost), product(cost.billing))
+                format!(
+                    "It costs at most {}{money}: {}.",
+                    unit.short(cost.cost),
+                    product(cost.billing)
+                )
             }
             Some(range) => format!(
-                "It costs at most {}: {}. {}",
+                "It costs at most {}{money}: {}. {}",
                 unit.short(range.most_cost),
                 product(range.most_billing),
                 range.explain(unit, cost.arithmetic.is_none())

@@ -16,6 +16,9 @@ pub fn tasks() -> Vec<Task> {
         Task::new("Rebooking", |portal| Box::pin(ledger::rebook::work_off(portal))),
         Task::new("Expiry", |portal| Box::pin(ledger::expiry::close_ended(portal))),
         Task::new("Surcharges", |portal| Box::pin(ledger::surcharges::follow_ladders(portal))),
+        Task::new("Bought-in nodes", |portal| {
+            Box::pin(projects::owned_nodes::grant_months(portal))
+        }),
         Task::new("Invitations", |portal| Box::pin(members::invitations::fulfil(portal))),
     ]
 }

@@ -272,6 +272,11 @@ impl Actor {
         !self.organisations.is_empty()
     }
 
+    /// Whether they head this organisation, or one above it.
+    pub fn heads(&self, id: OrganisationId) -> bool {
+        self.organisations.contains(&id)
+    }
+
     pub fn sees_organisation(&self, id: OrganisationId) -> bool {
         self.can(Power::ReadAllProjects) || self.organisations.contains(&id)
     }

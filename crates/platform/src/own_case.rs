@@ -78,7 +78,10 @@ impl Deciders {
             r#"with holders as (select user_id from user_roles where role = any($2))
             select id, name, name = any($1) as "is_acting!", id in (select * from holders) as "has_power!",
                 exists (select from user_roles where user_id = id and role = 'manager') as "is_manager!",
-                array(select project_id from memberships where user_id = id) as "projects!: Vec<ProjectId>",
+                array(select project_id from memberships where user_id = users.id union
+                    select a.project_id from memberships m join inherited_allocations i using (project_id)
+                    join allocations a on a.id = allocation_id
+                    where user_id = users.id and upper(during) > now()) as "projects!: Vec<ProjectId>",
                 array(select project_id from memberships where user_id = id and is_lead)
                     as "leads!: Vec<ProjectId>",
                 array(select project_id from former_members
@@ -91,6 +94,18 @@ impl Deciders {
             &power.roles() as _
         );
         Ok(Self(people.fetch_all(db).await?))
+    }
+
+    async fn admit(
+        &self,
+        db: &mut PgConnection,
+        by: (&Actor, DateTime<Utc>),
+        case: Case<'_>,
+    ) -> Result<()> {
+        if self.bars(case) {
+            return Err(Error::Forbidden(REFUSAL));
+        }
+        if self.is_own(case) { note(db, by, case).await } else { Ok(()) }
     }
 
     fn own_stake(&self, case: Case) -> Stake {
@@ -143,11 +158,16 @@ pub async fn require(
     case: Case<'_>,
 ) -> Result<()> {
     actor.require(power)?;
-    let deciders = Deciders::read(db, actor, power).await?;
-    if deciders.bars(case) {
-        return Err(Error::Forbidden(REFUSAL));
-    }
-    if deciders.is_own(case) { note(db, (actor, now), case).await } else { Ok(()) }
+    Deciders::read(db, actor, power).await?.admit(db, (actor, now), case).await
+}
+
+/// Applies the own-case rule to a head, in whose place a manager could decide.
+pub async fn require_of_head(
+    db: &mut PgConnection,
+    by: (&Actor, DateTime<Utc>),
+    case: Case<'_>,
+) -> Result<()> {
+    Deciders::with_acting(db, &by.0.names(), Power::MoveCredit).await?.admit(db, by, case).await
 }
 
 /// Returns whom to notify of a waiting case: the managers who may decide it, or else such admins.

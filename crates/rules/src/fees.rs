@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
-use purser_domain::{Fraction, Money, Month, text_enum};
+use purser_domain::money::Unrounded;
+use purser_domain::{Fraction, Minutes, Money, Month, Resource, text_enum};
 
 use crate::Rules;
 
@@ -78,6 +79,17 @@ impl Rules {
             .chain(self.fees.iter().map(|fee| &fee.currency))
             .cloned()
             .collect()
+    }
+
+    /// What an amount that is used on this day costs, if its unit has a price.
+    pub fn in_money(
+        &self,
+        unit: Resource,
+        amount: Minutes,
+        day: NaiveDate,
+    ) -> Option<(&str, Unrounded)> {
+        let price = self.price_at(unit, self.calendar.midnight(day))?;
+        Some((&price.currency, Unrounded::cost(amount.0, self.units.parts(unit), price.per_unit)))
     }
 
     /// Whether anything costs money.

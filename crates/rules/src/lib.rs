@@ -32,6 +32,8 @@ pub struct Rules {
     pub is_without_balances: bool,
     /// Projects are asked for their field of science, grants and publications.
     pub collects_outputs: bool,
+    /// Under these accounts, a job's wckey names its project.
+    pub wckey_accounts: Vec<String>,
     pub units: Units,
     /// What one of each of the centre's units is worth under a category's cap in credits.
     pub credits: BTreeMap<Resource, Fraction>,
@@ -106,9 +108,21 @@ impl Rules {
         self.ladders.iter().rfind(|ladder| ladder.scope.has(award))
     }
 
-    /// The accounts that rates name.
+    /// The accounts whose names bear on how a job is booked.
     pub fn accounts_with_rates(&self) -> BTreeSet<&str> {
-        self.rates.iter().flat_map(|row| &row.account).map(String::as_str).collect()
+        self.rates
+            .iter()
+            .flat_map(|row| &row.account)
+            .chain(&self.wckey_accounts)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The project that a wckey names. Slurm marks a user's default one with a star.
+    pub fn project_of_wckey(&self, account: &str, wckey: Option<&str>) -> Option<String> {
+        let is_shared = self.wckey_accounts.iter().any(|name| name.eq_ignore_ascii_case(account));
+        let name = wckey?.trim().trim_start_matches('*');
+        (is_shared && !name.is_empty()).then(|| name.to_lowercase())
     }
 
     /// Whether both say the same wherever they name this account.

@@ -13,11 +13,13 @@ use purser_domain::run::{Details, Hold, RunFacts, Segment};
 use purser_domain::scheduler::Mode;
 use purser_domain::{AllocationId, JobState, Minutes, PartitionId, Resource, Role, RunId};
 use purser_ledger::clusters::partitions;
-use purser_ledger::ledger::allocate::NewAllocation;
+use purser_ledger::ledger::allocate::{Fund, NewAllocation};
 use purser_ledger::ledger::audit::of_ledger;
 use purser_ledger::ledger::credit::Movement;
 use purser_ledger::ledger::report::{Outcome, RunReport, report_runs};
-use purser_ledger::ledger::{allocate, resized};
+use purser_ledger::ledger::{allocate, rebook, resized};
+use purser_ledger::members::roster;
+use purser_ledger::organisations::sources;
 use purser_ledger::queries::allocations;
 use purser_ledger::queries::allocations::Allocation;
 use purser_ledger::queries::usage::{self, Scope};
@@ -119,6 +121,38 @@ impl Centre {
         self.try_allocate(year(project, minutes)).await.unwrap()
     }
 
+    /// Adds an allocation for the year that has this place in the order of use.
+    pub async fn allocate_ranked(
+        &self,
+        project: &str,
+        minutes: i64,
+        rank: i32,
+        qos: &[&str],
+    ) -> AllocationId {
+        let fund = Fund {
+            name: Some(format!("fund {rank}")),
+            rank,
+            qos: qos.iter().map(|name| name.to_string()).collect(),
+            is_billed: true,
+        };
+        self.try_allocate(NewAllocation { fund, ..year(project, minutes) }).await.unwrap()
+    }
+
+    /// Takes Slurm's tree, as pairs of an account and its parent. Each becomes a project.
+    pub async fn nest(&self, parents: &[(&str, &str)]) {
+        for (account, _) in parents {
+            projects::add(&self.portal, &self.admin, account).await.unwrap();
+        }
+        sources::follow_slurm(&self.portal, None, parents).await.unwrap();
+        rebook::finish(&self.portal, &self.admin).await.unwrap();
+    }
+
+    /// Makes someone a lead or a member, and returns them as they then are.
+    pub async fn member(&self, project: &str, name: &str, is_lead: bool) -> Actor {
+        roster::add_member(&self.portal, &self.admin, project, name, is_lead).await.unwrap();
+        self.person(name, &[]).await
+    }
+
     pub async fn tell(&self, report: RunReport) -> Outcome {
         report_runs(&self.portal, &self.admin, CLUSTER, vec![report]).await.unwrap()[0]
     }
@@ -175,6 +209,7 @@ pub fn year(project: &str, minutes: i64) -> NewAllocation {
         starts_at: day(0),
         ends_at: day(365),
         partitions: Vec::new(),
+        fund: Default::default(),
         amount: Minutes(minutes),
         reason: "Award".to_owned(),
         carry_over_percent: 0,
@@ -222,6 +257,7 @@ impl Job {
             user: self.user.to_owned(),
             account: self.account.to_owned(),
             partition: self.partition.to_owned(),
+            wckey: None,
             already_runs: false,
             facts: RunFacts {
                 details: Details { qos, reservation, ..Details::default() },
@@ -273,6 +309,14 @@ pub fn is_accepted(outcome: &Outcome) -> bool {
 pub fn run_of(outcome: Outcome) -> RunId {
     match outcome {
         Outcome::Booked { run, .. } => run,
+        other => panic!("not booked: {other:?}"),
+    }
+}
+
+/// The allocation that pays for a run.
+pub fn payer_of(outcome: Outcome) -> Option<AllocationId> {
+    match outcome {
+        Outcome::Booked { allocation, .. } => allocation,
         other => panic!("not booked: {other:?}"),
     }
 }

@@ -109,6 +109,7 @@ fn award(
         amount,
         reason: format!("Awarded in the {round} round"),
         carry_over_percent,
+        fund: Default::default(),
         cutover: None,
         retry_key: Some(format!("{}-{resource}-{}", project.name, period.start.timestamp())),
     }

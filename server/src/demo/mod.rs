@@ -7,6 +7,7 @@ mod cast;
 mod cluster;
 mod estimates;
 mod founding;
+mod funds;
 mod lab;
 mod members;
 mod notices;
@@ -71,6 +72,7 @@ pub async fn prepare(portal: &Portal, is_paused: bool) -> Result<Cluster> {
         privacy::seed(portal).await?;
         rules::seed(portal).await?;
         bills::seed(portal).await?;
+        funds::seed(portal).await?;
         outputs::seed(portal).await?;
         notices::seed(portal).await?;
         settings::set(portal, system, FOUNDED, "true").await?;

@@ -165,6 +165,7 @@ fn course_job(
         ..Details::default()
     };
     RunReport {
+        wckey: None,
         job: Workload::new(began).spare_id(start, 3) as i64,
         started_at: start,
         user: MEMBER.to_owned(),

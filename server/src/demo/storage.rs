@@ -32,6 +32,7 @@ pub async fn seed(portal: &Portal) -> Result<()> {
             amount: Minutes(gib * (beside.ends_at - beside.starts_at).num_minutes()),
             reason: "Awarded with the computing time".to_owned(),
             carry_over_percent: 0,
+            fund: Default::default(),
             cutover: None,
             retry_key: Some(format!("{project}-storage")),
         };

@@ -210,6 +210,7 @@ fn habits(workload: &Workload) -> Vec<RunReport> {
             end,
         }];
         RunReport {
+            wckey: None,
             job: workload.spare_id(started_at, 1) as i64,
             started_at,
             user: MEMBER.to_owned(),

@@ -244,6 +244,7 @@ impl Job {
             ..facts.details
         };
         RunReport {
+            wckey: None,
             job: self.sim.id as i64,
             started_at: time(started),
             user: self.user.clone(),

@@ -193,6 +193,7 @@ async fn spend(portal: &Portal) {
             amount: Minutes(60_000),
             reason: HOSTILE_NAME.to_owned(),
             carry_over_percent: 0,
+            fund: Default::default(),
             cutover: None,
             retry_key: None,
         };
@@ -212,6 +213,7 @@ async fn spend(portal: &Portal) {
     let details = Details { name: Some(HOSTILE_NAME.to_owned()), ..Details::default() };
     let facts = RunFacts { details, segments: vec![segment], ..RunFacts::default() };
     let ended = RunReport {
+        wckey: None,
         job: 7001,
         started_at: now,
         user: user.clone(),

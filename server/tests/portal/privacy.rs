@@ -38,7 +38,16 @@ async fn leave_the_cluster(portal: &Portal) {
         sqlx::query_as(running).bind(&LEAVERS[..]).fetch_all(portal.pool()).await.unwrap();
     let ends = running.into_iter().map(|(job, started_at, user, account, partition)| {
         let facts = RunFacts { denied: true, ..RunFacts::default() };
-        RunReport { job, started_at, user, account, partition, facts, already_runs: false }
+        RunReport {
+            job,
+            started_at,
+            user,
+            account,
+            wckey: None,
+            partition,
+            facts,
+            already_runs: false,
+        }
     });
     report_runs(portal, &Actor::system(), "demo", ends.collect()).await.unwrap();
 }

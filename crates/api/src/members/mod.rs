@@ -1,7 +1,7 @@
 //! Who belongs to a project, how much each may spend, and the accounts in Slurm.
 
 use purser_service::members::roster::{self, Part};
-use purser_service::members::{caps, class_list, invitations, slurm};
+use purser_service::members::{caps, class_list, invitations, joining, slurm};
 use purser_service::{Error, Power, projects};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,16 @@ struct OfProject {
 #[derive(Serialize, JsonSchema)]
 struct Mailed {
     people: i64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct JoinDecision {
+    is_accepted: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NewLead {
+    user: String,
 }
 
 pub fn routes() -> Vec<Route> {
@@ -81,6 +91,53 @@ pub fn routes() -> Vec<Route> {
             "Remove a member",
             async |call, _: Nothing| {
                 roster::remove(&call.portal, &call.actor, call.name(), call.last_name()).await
+            },
+        ),
+        route(
+            "PUT /projects/{name}/lead",
+            "Hand the project over to a member",
+            async |call, new: NewLead| {
+                roster::hand_over(&call.portal, &call.actor, call.name(), &new.user).await
+            },
+        ),
+        route(
+            "GET /join-requests",
+            "The projects that you have asked to join",
+            async |call, _: Nothing| joining::own(&call.portal, &call.actor).await.map(whole),
+        ),
+        route(
+            "POST /join-requests",
+            "Ask to join a project",
+            async |call, new: joining::NewJoinRequest| {
+                joining::ask(&call.portal, &call.actor, &new).await
+            },
+        ),
+        route(
+            "DELETE /join-requests/{name}",
+            "Withdraw your request to join",
+            async |call, _: Nothing| {
+                joining::withdraw(&call.portal, &call.actor, call.name()).await
+            },
+        ),
+        route(
+            "GET /projects/{name}/join-requests",
+            "List who asks to join",
+            async |call, _: Nothing| {
+                joining::of_project(&call.portal, &call.actor, call.name()).await.map(whole)
+            },
+        ),
+        route(
+            "PUT /projects/{name}/join-requests/{user}",
+            "Accept or decline someone",
+            async |call, decision: JoinDecision| {
+                joining::decide(
+                    &call.portal,
+                    &call.actor,
+                    call.name(),
+                    call.last_name(),
+                    decision.is_accepted,
+                )
+                .await
             },
         ),
         route(

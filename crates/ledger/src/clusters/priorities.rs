@@ -41,24 +41,29 @@ async fn wanted(
         cluster.0
     );
     priorities.is_followed = is_followed.fetch_one(&mut *db).await?;
-    let (overdrafts, mut current) =
-        (overdraft::in_force(db, now).await?, BTreeMap::<_, Vec<_>>::new());
-    for allocation in books::current_allocations(db, now).await? {
-        current.entry(allocation.project_id).or_default().push(allocation);
-    }
+    let (overdrafts, all) =
+        (overdraft::in_force(db, now).await?, books::current_allocations(db, now).await?);
+    let by_id = BTreeMap::from_iter(all.iter().map(|allocation| (allocation.id.0, allocation)));
+    let current = BTreeMap::from_iter(
+        all.chunk_by(|a, b| a.project_id == b.project_id).map(|own| (own[0].project_id.0, own)),
+    );
     // An account that was never given an award keeps the share that the centre has set by hand.
     let projects = sqlx::query!(
         r#"select id, name, exists (select from enforced_projects where project_id = p.id and cluster_id = $1)
-            as "is_enforced!"
-        from projects p where exists (
-            select from allocations where project_id = p.id and not cancelled and starts_at <= $2)"#,
+            as "is_enforced!",
+            array(select allocation_id from inherited_allocations where project_id = p.id and during @> $2::timestamptz) as "inherited!",
+            has_award as "has_award!"
+        from projects p, lateral (select exists (
+            select from allocations where project_id = p.id and not cancelled and starts_at <= $2) as has_award) a
+        where has_award or id in (select project_id from parent_accounts)"#,
         cluster.0,
         now
     );
     for project in projects.fetch_all(db).await? {
-        let own = current.remove(&project.id.into()).unwrap_or_default();
+        let own = current.get(&project.id).copied().unwrap_or_default();
+        let inherited = project.inherited.iter().filter_map(|id| by_id.get(id).copied());
         let mut needs_qos = Vec::new();
-        for allocation in own.iter().filter(|_| project.is_enforced) {
+        for allocation in own.iter().chain(inherited).filter(|_| project.is_enforced) {
             let rung = allocation
                 .limits(&rules, overdrafts.get(&allocation.id).copied().unwrap_or_default(), now)
                 .rung;
@@ -67,8 +72,9 @@ async fn wanted(
         }
         needs_qos.sort();
         needs_qos.dedup();
-        let shares =
-            rules.shares(own.iter().map(|allocation| (allocation.award(), allocation.credit)));
+        let shares = rules
+            .shares(own.iter().map(|allocation| (allocation.award(), allocation.credit)))
+            .filter(|_| project.has_award);
         if shares.is_some() || !needs_qos.is_empty() {
             priorities.accounts.insert(project.name, AccountPriority { shares, needs_qos });
         }

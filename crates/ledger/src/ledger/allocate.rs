@@ -29,6 +29,8 @@ pub struct NewAllocation {
     /// None stands for all partitions of the resource.
     #[serde(default)]
     pub partitions: Vec<PartitionId>,
+    #[serde(flatten)]
+    pub fund: Fund,
     pub amount: Minutes,
     pub reason: String,
     /// How much it takes over of what the allocation that ends at its start leaves.
@@ -37,6 +39,42 @@ pub struct NewAllocation {
     pub cutover: Option<Cutover>,
     pub retry_key: Option<String>,
 }
+
+/// What sets an allocation apart from others that its project has at the same time.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Fund {
+    /// Such as the name of a grant.
+    pub name: Option<String>,
+    /// Of several that cover a job, the lowest that has room pays. From 0 to 99.
+    pub rank: i32,
+    /// It pays only for jobs under these. With none, it pays under any.
+    pub qos: Vec<String>,
+    /// If false, what is spent of it is on no bill.
+    pub is_billed: bool,
+}
+
+impl Default for Fund {
+    fn default() -> Self {
+        Self { name: None, rank: 1, qos: Vec::new(), is_billed: true }
+    }
+}
+
+impl Fund {
+    pub fn of(allocation: &books::Allocation) -> Self {
+        let books::Allocation { name, rank, qos, is_billed, .. } = allocation.clone();
+        Self { name, rank, qos, is_billed }
+    }
+
+    /// As it is stored.
+    pub fn sorted_qos(&self) -> Vec<String> {
+        let names =
+            std::collections::BTreeSet::from_iter(self.qos.iter().map(|name| name.to_lowercase()));
+        names.into_iter().collect()
+    }
+}
+
+const MAX_QOS: usize = 50;
 
 /// What an earlier system had charged before a moment.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -115,6 +153,7 @@ pub async fn create_withholding(
         let message = format!("{name} is retired. Bring it back in its settings first");
         return Err(Error::conflict("project_retired", "project", message));
     }
+    super::parents::place_account(tx, &name).await?;
     let rules = rules::current(tx).await?;
     require_spendable(&rules, "resource", new.resource)?;
     new.check_category(tx, &rules, project).await?;
@@ -173,6 +212,17 @@ impl NewAllocation {
             .amount("amount", self.amount)
             .text("reason", &self.reason)
             .within("carry_over_percent", self.carry_over_percent.into(), 0..=100);
+        let Fund { name, rank, qos, .. } = &self.fund;
+        checks
+            .at_most("name", name.as_deref().unwrap_or_default(), 128)
+            .within("rank", (*rank).into(), 0..=99)
+            .that(qos.len() <= MAX_QOS, "qos", format!("Name at most {MAX_QOS}"))
+            .that(
+                self.resource != Resource::Storage || (*rank == 1 && qos.is_empty()),
+                "rank",
+                "Storage has one allocation at a time. Give it no order and no QOS",
+            );
+        qos.iter().take(MAX_QOS).for_each(|name| _ = checks.name("qos", name));
         if let Some(Cutover { at, spent }) = self.cutover {
             checks.time("cutover", at).within("spent", spent.0, 0..=Minutes::MAX.0).that(
                 spent == Minutes::ZERO || at >= self.starts_at,
@@ -190,13 +240,15 @@ impl NewAllocation {
         let other = sqlx::query!(
             "select category, ends_at from allocations
             where project_id = $1 and starts_at < $3 and ends_at > $2 and category <> $4
-                and not cancelled
+                and not cancelled and rank = $5 and qos = $6
                 and exists (select from categories where name = $4)
             order by ends_at desc limit 1",
             project.0,
             self.starts_at,
             self.ends_at,
-            self.category.trim().to_lowercase()
+            self.category.trim().to_lowercase(),
+            self.fund.rank,
+            &self.fund.sorted_qos()
         );
         let Some(other) = other.fetch_optional(&mut **tx).await? else { return Ok(()) };
         let message = format!(
@@ -233,9 +285,9 @@ impl NewAllocation {
         };
         let inserted = sqlx::query_scalar!(
             "insert into allocations (project_id, resource, category, starts_at, ends_at, pool,
-                cutover_at, carries_from, carry_over_percent, review_at)
+                cutover_at, carries_from, carry_over_percent, review_at, name, rank, qos, is_billed)
             select $1, $2, $3, $4, $5, coalesce(range_agg(int4range(id, id, '[]')), '{(,)}'),
-                $7, $8, $9, 'epoch'
+                $7, $8, $9, 'epoch', nullif(trim($10), ''), $11, $12, $13
             from unnest($6::int[]) id
             returning id",
             project.0,
@@ -246,7 +298,11 @@ impl NewAllocation {
             &self.partitions as _,
             self.cutover.map(|cutover| cutover.at),
             carries_from,
-            self.carry_over_percent
+            self.carry_over_percent,
+            self.fund.name,
+            self.fund.rank,
+            &self.fund.sorted_qos(),
+            self.fund.is_billed
         );
         Ok(inserted
             .fetch_one(&mut **tx)
@@ -259,12 +315,15 @@ impl NewAllocation {
         let candidates = sqlx::query_scalar!(
             "select id from allocations a
             where project_id = $1 and resource = $2 and ends_at = $3 and not cancelled
+                and rank = $5 and qos = $6
                 and (cardinality($4::int[]) = 0 or pool @> any($4))
                 and not exists (select from allocations where carries_from = a.id)",
             project.0,
             self.resource.as_str(),
             self.starts_at,
-            &self.partitions as _
+            &self.partitions as _,
+            self.fund.rank,
+            &self.fund.sorted_qos()
         );
         match candidates.fetch_all(&mut **tx).await?[..] {
             [id] => Ok(id),
@@ -314,7 +373,7 @@ pub(super) fn explain(error: sqlx::Error, project: &str, resource: &str) -> Erro
             "starts_at",
             format!(
                 "{project} already has a {resource} allocation for these partitions in this \
-                    period. Add credit to that one, or choose dates after its end"
+                    period. Add credit to that one, choose dates after its end, or add this one beside it from the project's page, with another place in the order of use"
             ),
         ),
         Some("storage_only_beside_compute") => Error::conflict(

@@ -10,6 +10,8 @@ use purser_rules::Award;
 use purser_rules::limits::{Figures, Limits};
 use sqlx::PgConnection;
 
+use super::funds::Spending;
+
 #[derive(Clone, Debug)]
 pub struct Allocation {
     pub id: AllocationId,
@@ -21,6 +23,14 @@ pub struct Allocation {
     pub ends_at: DateTime<Utc>,
     /// `None` is every partition of the resource.
     pub pool: Option<Vec<PartitionId>>,
+    pub name: Option<String>,
+    /// Of several that cover a job, the lowest is used first.
+    pub rank: i32,
+    /// Empty for every QOS.
+    pub qos: Vec<String>,
+    pub is_billed: bool,
+    /// The bought-in nodes whose monthly grant it is.
+    pub owned_nodes_id: Option<i32>,
     pub cutover_at: Option<DateTime<Utc>>,
     pub carries_from: Option<AllocationId>,
     pub carry_over_percent: i32,
@@ -49,10 +59,11 @@ impl Allocation {
         self.credit - self.held - self.debit
     }
 
-    pub fn covers(&self, unit: Resource, partition: PartitionId, at: DateTime<Utc>) -> bool {
+    pub fn covers(&self, Spending { unit, party, qos, at }: Spending) -> bool {
         self.resource == unit
+            && (self.qos.is_empty() || self.qos.iter().any(|name| Some(&**name) == qos))
             && (self.starts_at..self.ends_at).contains(&at)
-            && self.pool.as_ref().is_none_or(|pool| pool.contains(&partition))
+            && self.pool.as_ref().is_none_or(|pool| pool.contains(&party.partition))
     }
 
     pub fn award(&self) -> Award<'_> {
@@ -91,7 +102,7 @@ impl Allocation {
     }
 }
 
-/// Reads the projects' allocations, ordered by project.
+/// Reads the projects' allocations, by project and then in the order of their use.
 pub async fn allocations_of(
     db: &mut PgConnection,
     projects: &[ProjectId],
@@ -103,11 +114,13 @@ pub async fn allocations_of(
             case when not upper_inf(pool)
                 then array(select id from partitions where id <@ pool)
             end as "pool: Vec<PartitionId>",
+            name, rank, qos, is_billed, owned_nodes_id,
             cutover_at, carries_from as "carries_from: _", carry_over_percent, closed,
             credit, held, debit, granted, expired, carried_out, withheld, lapsed, review_at,
             (select cache_key from current_rules) as rules_key,
             false as "reopened!", false as "changed!"
-        from allocations where project_id = any($1) and not cancelled order by project_id, id"#,
+        from allocations where project_id = any($1) and not cancelled
+        order by project_id, rank, qos = '{}', id"#,
         projects as _
     );
     Ok(allocations.fetch_all(db).await?)

@@ -1,8 +1,9 @@
-//! Changes an allocation's end or category. Amounts change only by new entries.
+//! Changes an allocation's end, category or place in the order of use. Amounts change only by new entries.
 
 use chrono::{DateTime, Duration, Utc};
-use purser_domain::{AllocationId, EntryKind, Minutes};
+use purser_domain::{AllocationId, EntryKind, Minutes, Resource};
 use purser_platform::checks::Checks;
+use purser_platform::error::broken_constraint;
 use purser_platform::messages::acts;
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
@@ -125,6 +126,69 @@ pub async fn amend_in(
     rebook::schedule(tx, actor, runs, "The allocation's end was moved").await
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct OrderOfUse {
+    /// From 0 to 99. The lowest is used first.
+    pub rank: i32,
+    /// `null` removes it.
+    pub name: Option<String>,
+}
+
+/// Jobs that were admitted stay where they are booked.
+pub async fn reorder(
+    portal: &Portal,
+    actor: &Actor,
+    id: AllocationId,
+    order: &OrderOfUse,
+) -> Result<()> {
+    let (mut tx, now) = (portal.db.begin().await?, portal.now());
+    let (project, name) = project_of(&mut tx, actor, id).await?;
+    require_decider(&mut tx, (actor, now), &[id]).await?;
+    let books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    let before = books.find(id)?;
+    Checks::default()
+        .within("rank", order.rank.into(), 0..=99)
+        .that(
+            before.resource != Resource::Storage || order.rank == 1,
+            "rank",
+            "Storage has one allocation at a time, so leave it at 1",
+        )
+        .at_most("name", order.name.as_deref().unwrap_or_default(), 128)
+        .finish()?;
+    let update = sqlx::query!(
+        "update allocations set rank = $2, name = nullif(trim($3), '') where id = $1",
+        id.0,
+        order.rank,
+        order.name
+    );
+    update.execute(&mut *tx).await.map_err(|error| match broken_constraint(&error) {
+        Some(_) => Error::conflict(
+            "overlapping_allocation",
+            "rank",
+            format!("Another allocation of {name} has this place. Choose another number"),
+        ),
+        None => error.into(),
+    })?;
+    if order.rank != before.rank {
+        journal::record(
+            &mut tx,
+            now,
+            actor,
+            &acts::allocation_reordered(id, &name, order.rank.to_string()),
+        )
+        .await?;
+        let runs = Affected {
+            cluster: None,
+            project: Some(project),
+            starts_at: Some(before.starts_at),
+            ends_at: Some(before.ends_at),
+        };
+        rebook::schedule(&mut tx, actor, runs, "The order of use changed").await?;
+    }
+    tx.commit().await?;
+    rebook::finish(portal, actor).await
+}
+
 /// Ends an allocation now, so that what is left expires. One that has not begun is cancelled: its
 /// grants are taken back, and its period is free for another.
 pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
@@ -135,18 +199,24 @@ pub async fn retire(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<
     actor.require_sight(allocation.project_id.into(), "allocation")?;
     let now = portal.now();
     if allocation.starts_at > now {
-        return cancel(portal, actor, id).await;
+        let mut tx = portal.db.begin().await?;
+        cancel(&mut tx, actor, now, id).await?;
+        return Ok(tx.commit().await?);
     }
     let ends_at = now.min(allocation.ends_at).max(allocation.starts_at + Duration::seconds(1));
     let change = Amendment { ends_at: Some(ends_at), category: None, reason: "Retired".to_owned() };
     amend(&portal.at(now), actor, id, &change).await
 }
 
-async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> {
-    let (mut tx, now) = (portal.db.begin().await?, portal.now());
-    let (project, name) = project_of(&mut tx, actor, id).await?;
+pub(crate) async fn cancel(
+    tx: &mut Tx,
+    actor: &Actor,
+    now: DateTime<Utc>,
+    id: AllocationId,
+) -> Result<()> {
+    let (project, name) = project_of(tx, actor, id).await?;
     actor.require(Power::MoveCredit)?;
-    let mut books = Books::open(&mut tx, actor.id, now, &[project]).await?;
+    let mut books = Books::open(tx, actor.id, now, &[project]).await?;
     let allocation = books.find(id)?.clone();
     if allocation.credit != allocation.granted
         || allocation.balance() != allocation.credit
@@ -168,14 +238,14 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
         reason,
         happened_at: now,
     });
-    books.close(&mut tx).await?;
+    books.close(tx).await?;
     let update = sqlx::query!(
         "update allocations set cancelled = true, closed = true, carries_from = null, withheld = 0,
             ends_at = starts_at + interval '1 second'
         where id = $1",
         id.0
     );
-    update.execute(&mut *tx).await.map_err(|error| {
+    update.execute(&mut **tx).await.map_err(|error| {
         match explain(error, &name, allocation.resource.label()) {
             Error::Conflict { code, .. } => {
                 let message =
@@ -185,6 +255,5 @@ async fn cancel(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<()> 
             error => error,
         }
     })?;
-    journal::record(&mut tx, now, actor, &acts::allocation_cancelled(id, name)).await?;
-    Ok(tx.commit().await?)
+    journal::record(tx, now, actor, &acts::allocation_cancelled(id, name)).await
 }

@@ -7,6 +7,8 @@ use purser_domain::{AllocationId, Minutes, Resource};
 use purser_platform::{Actor, Error, Portal, Power, Result, directory};
 use sqlx::types::Json;
 
+use super::funds::ProjectTerms;
+use super::left_under_limit::Limits;
 use super::tariff::Tariff;
 use super::{books, overdraft};
 
@@ -21,14 +23,6 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
     let (now, db) = (portal.now(), &mut *portal.db.acquire().await?);
     let tariff = Tariff::read_unlocked(db, cluster).await?;
     let mut balances = tariff.terms(now);
-    for project in sqlx::query!("select id, name, exempt from projects").fetch_all(&mut *db).await?
-    {
-        let is_enforced = !(project.exempt || tariff.rules.is_without_balances)
-            && tariff.enforces(project.id.into());
-        balances
-            .accounts
-            .insert(project.name, AccountBalances { is_enforced, allocations: Vec::new() });
-    }
     let caps = sqlx::query!(
         r#"select allocation_id as "id: AllocationId",
             jsonb_object_agg(u.name, cap - m.held - m.debit) as "left!: Json<BTreeMap<String, Minutes>>"
@@ -39,26 +33,54 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
     let caps = caps.fetch_all(&mut *db).await?.into_iter();
     let mut caps: HashMap<_, _> = caps.map(|row| (row.id, row.left.0)).collect();
     let overdrafts = overdraft::in_force(db, now).await?;
+    let mut current = HashMap::<_, Vec<_>>::new();
     for allocation in books::current_allocations(db, now).await? {
         let (id, resource) = (allocation.id, allocation.resource);
-        let Some(account) = balances
-            .accounts
-            .get_mut(&allocation.account)
-            .filter(|_| resource != Resource::Storage)
-        else {
+        if resource == Resource::Storage {
             continue;
-        };
+        }
         let limits =
             allocation.limits(&tariff.rules, overdrafts.get(&id).copied().unwrap_or_default(), now);
-        account.allocations.push(AllocationBalance {
+        current.entry(allocation.project_id).or_default().push(AllocationBalance {
             id,
+            account: allocation.account,
             resource,
             partitions: tariff.partitions_for(resource, allocation.pool.as_deref()),
+            qos: allocation.qos,
             available: limits.available,
+            is_billed: allocation.is_billed,
             rung: limits.rung,
             surcharges: tariff.surcharges_on(id, now),
             left_under_cap: caps.remove(&id).unwrap_or_default(),
         });
+    }
+
+    let projects = ProjectTerms::read_all(db).await?;
+    let limited = Vec::from_iter(
+        projects
+            .iter()
+            .filter(|project| project.has_limit && tariff.enforces(project.id))
+            .map(|project| project.id),
+    );
+    let limits = Limits::read(db, &tariff.rules, &limited, now).await?;
+    let names = sqlx::query!("select id, name from projects").fetch_all(db).await?;
+    let mut names = HashMap::<_, _>::from_iter(names.into_iter().map(|row| (row.id, row.name)));
+    let (today, units) = (tariff.rules.calendar.day(now), tariff.rules.charged_units());
+    for project in projects {
+        let is_closed = project.is_closed_at(now);
+        let accounts = project.accounts_on(today).filter(|_| !is_closed);
+        let account = AccountBalances {
+            is_enforced: tariff.enforces(project.id)
+                && (is_closed || !(project.exempt || tariff.rules.is_without_balances)),
+            allocations: accounts.filter_map(|id| current.get(&id)).flatten().cloned().collect(),
+            left_under_limit: units
+                .iter()
+                .filter_map(|unit| {
+                    Some((*unit, limits.left(&tariff.rules, project.id, *unit, now)?))
+                })
+                .collect(),
+        };
+        balances.accounts.extend(names.remove(&project.id.0).map(|name| (name, account)));
     }
     Ok(balances)
 }

@@ -12,8 +12,10 @@ use purser_platform::error::broken_constraint;
 use purser_platform::{Result, directory};
 use sqlx::PgPool;
 
-use super::admission::{self, Applicant, Failure, Gate};
+use super::admission::{Applicant, Gate};
 use super::books::Books;
+use super::failures::{self, Failure};
+use super::funds::Choice;
 use super::report::{Outcome, RunReport};
 use super::resized::{self, Resizes};
 use super::run::{Booking, Party, Run, RunKey};
@@ -137,6 +139,7 @@ impl Batch<'_> {
             facts: RunFacts::default(),
             refund_granted: Minutes::ZERO,
             booking: Booking::NOTHING,
+            passed_over: Vec::new(),
         };
         let mut joined = Vec::new();
         for part in parts {
@@ -164,7 +167,7 @@ impl Batch<'_> {
             Err(error) if broken_constraint(&error) == Some("run_key") => return Ok(None),
             saved => saved?,
         }
-        admission::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>())
+        failures::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>())
             .await?;
         booker.books.close(&mut tx).await?;
         tx.commit().await?;
@@ -184,6 +187,12 @@ struct Booker {
 impl Booker {
     fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
         let is_new = run.facts == RunFacts::default();
+        // A report that lacks the wckey says less of the project than one that has it.
+        let is_shared = |party: Party| self.tariff.is_wckey_account(party.project);
+        let (party, gets_project) = match (is_shared(run.party), is_shared(party)) {
+            (false, true) => (Party { project: run.party.project, ..party }, false),
+            (was_shared, is_shared) => (party, was_shared && !is_shared),
+        };
         let mut told = report.facts.clone();
         told.count_from(report.started_at, &run.facts, run.key.started_at);
         let is_unheld = run.facts.hold.is_none() && !run.facts.has_ended();
@@ -192,12 +201,13 @@ impl Booker {
             told.hold = None;
         }
         let asks_to_start = is_unheld && told.hold.is_some();
-        let mut would_refuse = None;
+        let (mut would_refuse, mut choice) = (None, None);
         let asking = self.price_of_start(report, party).filter(|_| is_unheld);
         if asking.as_ref().is_some_and(|job| !job.is_known()) {
             return Outcome::LacksTres;
         }
-        if let Some(failure) = asking.and_then(|job| self.refuse(report, party, job)) {
+        let failure = asking.and_then(|job| self.refuse(report, party, job, &mut choice));
+        if let Some(failure) = failure {
             let (refusal, is_enforced) = (failure.refusal, failure.is_enforced);
             self.failures.insert(run.key, failure);
             if is_enforced {
@@ -222,30 +232,37 @@ impl Booker {
             _ if told.has_last_row() => "Job ended",
             _ => "Job resized",
         };
-        let is_changed = run.update(&mut self.books, &self.tariff, reason, |run| {
-            run.party = match (run.facts.has_last_row(), told.has_last_row()) {
-                (true, true) => run.party.max(party),
-                (false, true) => party,
-                _ if asks_to_start => party,
-                _ => run.party,
-            };
-            if asks_to_start {
-                // The hold is priced as it was admitted.
-                run.facts.details.qos.clone_from(&told.details.qos);
-                run.facts.details.reservation.clone_from(&told.details.reservation);
-            } else if run.facts.hold.is_some() && !told.has_last_row() {
-                told.details.qos = None;
-                // If the job asked for several reservations, Slurm's record names the one in use.
-                let in_use = told.details.reservation.take();
-                if run.facts.details.reservations().any(|name| Some(name) == in_use.as_deref()) {
-                    run.facts.details.reservation = in_use;
+        let is_changed =
+            run.update_as_admitted(&mut self.books, &self.tariff, reason, choice, |run| {
+                run.party = match (run.facts.has_last_row(), told.has_last_row()) {
+                    _ if gets_project => party,
+                    (true, true) => run.party.max(party),
+                    (false, true) => party,
+                    _ if asks_to_start => party,
+                    _ => run.party,
+                };
+                if asks_to_start {
+                    // The hold is priced as it was admitted.
+                    run.facts.details.qos.clone_from(&told.details.qos);
+                    run.facts.details.reservation.clone_from(&told.details.reservation);
+                } else if run.facts.hold.is_some() && !told.has_last_row() {
+                    told.details.qos = None;
+                    // If the job asked for several reservations, Slurm's record names the one in use.
+                    let in_use = told.details.reservation.take();
+                    if run.facts.details.reservations().any(|name| Some(name) == in_use.as_deref())
+                    {
+                        run.facts.details.reservation = in_use;
+                    }
                 }
-            }
-            run.facts.merge(told);
-            if let Some(minutes) = present_limit {
-                run.facts.follow_time_limit(minutes);
-            }
-        });
+                run.facts.merge(told);
+
+                if let Some(minutes) = present_limit {
+                    run.facts.follow_time_limit(minutes);
+                }
+            });
+        if asks_to_start && self.books.terms(run.party.project).has_limit {
+            self.gate.count_towards_limit(&self.books, run, &self.tariff);
+        }
         if is_changed || is_new {
             self.changed.insert(run.key);
         }
@@ -272,11 +289,23 @@ impl Booker {
         Some(PricedJob { rate, allotment })
     }
 
-    fn refuse(&self, report: &RunReport, party: Party, job: PricedJob) -> Option<Failure> {
+    /// Also gives the allocation that admits the job, if one does.
+    fn refuse(
+        &self,
+        report: &RunReport,
+        party: Party,
+        job: PricedJob,
+        choice: &mut Option<Choice>,
+    ) -> Option<Failure> {
         let (hold, qos) = (report.facts.hold?, report.facts.details.qos.clone());
         let applicant = Applicant { party, rate: &job.rate, qos: qos.as_deref() };
-        let room = self.gate.room(&self.books, &self.tariff, applicant, report.started_at)?;
-        let refusal = room.refuses(job.hold(hold.minutes))?;
+        let needed = job.hold(hold.minutes);
+        let rooms = self.gate.rooms(&self.books, &self.tariff, applicant, report.started_at);
+        let room = rooms.for_job(needed)?;
+        let Some(refusal) = room.refuses(needed) else {
+            *choice = rooms.choice(room);
+            return None;
+        };
         let is_enforced = self.tariff.enforces(party.project);
         let label = report.facts.details.label.clone();
         Some(Failure {

@@ -1,6 +1,6 @@
 //! `Books` locks some projects for one transaction, and is the only writer of entries and sums.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -13,6 +13,7 @@ use purser_platform::rules::{self, Rules};
 use purser_platform::{Error, Result};
 
 pub use super::allocation::{Allocation, allocations_of, current_allocations};
+use super::funds::ProjectTerms;
 use super::{expiry, lapses};
 
 pub struct Entry {
@@ -59,7 +60,9 @@ struct MemberChange {
 }
 
 struct Project {
-    exempt: bool,
+    terms: ProjectTerms,
+    /// False if it is only locked for a project under it. Its own parents may then be unlocked.
+    is_asked_for: bool,
     allocations: Vec<AllocationId>,
 }
 
@@ -76,19 +79,20 @@ pub struct Books {
     changed_since: BTreeMap<AllocationId, DateTime<Utc>>,
 }
 
-/// Locks projects until the transaction ends, and tells which of them are exempt.
-pub async fn lock(tx: &mut Tx, projects: &[ProjectId]) -> Result<Vec<(ProjectId, bool)>> {
+/// Locks projects, and the accounts that pay for them, until the transaction ends.
+pub async fn lock(tx: &mut Tx, projects: &[ProjectId]) -> Result<Vec<ProjectTerms>> {
     // Everyone locks in id order. Otherwise two opposite transfers would wait for each other.
-    let locked = sqlx::query!(
-        "select id, exempt from projects where id = any($1) order by id for no key update",
+    let locked = sqlx::query_as!(
+        ProjectTerms,
+        r#"select id, exempt, closed_at, monthly_limit is not null as "has_limit!",
+            (select json_agg(json_build_object('id', parent_id, 'since', lower(span), 'until', upper(span)) order by depth)
+                from parent_accounts, unnest(days) span where project_id = p.id) as "parents: _"
+        from projects p
+        where id = any($1 || array(select parent_id from parent_accounts where project_id = any($1)))
+        order by id for no key update"#,
         projects as _
     );
-    Ok(locked
-        .fetch_all(&mut **tx)
-        .await?
-        .into_iter()
-        .map(|row| (row.id.into(), row.exempt))
-        .collect())
+    Ok(locked.fetch_all(&mut **tx).await?)
 }
 
 impl Books {
@@ -100,14 +104,24 @@ impl Books {
     ) -> Result<Self> {
         let locked = lock(tx, projects).await?;
         // A statement of its own, so that it sees what the lock's last holder committed.
-        let allocations = allocations_of(tx, projects).await?;
+        let allocations = allocations_of(tx, &column(&locked, |project| project.id)).await?;
+        let asked = HashSet::<&ProjectId>::from_iter(projects);
         let rules = match allocations.first() {
             Some(allocation) => rules::with_key(tx, allocation.rules_key.as_deref()).await?,
             None => rules::current(tx).await?,
         };
         let mut projects: HashMap<_, _> = locked
             .into_iter()
-            .map(|(id, exempt)| (id, Project { exempt, allocations: Vec::new() }))
+            .map(|terms| {
+                (
+                    terms.id,
+                    Project {
+                        is_asked_for: asked.contains(&terms.id),
+                        terms,
+                        allocations: Vec::new(),
+                    },
+                )
+            })
             .collect();
         for allocation in &allocations {
             let project = projects.entry(allocation.project_id);
@@ -138,11 +152,19 @@ impl Books {
     }
 
     pub fn has_project(&self, project: ProjectId) -> bool {
-        self.projects.contains_key(&project)
+        self.projects.get(&project).is_some_and(|project| project.is_asked_for)
+    }
+
+    pub fn terms(&self, project: ProjectId) -> &ProjectTerms {
+        &self.projects[&project].terms
+    }
+
+    pub fn projects(&self) -> impl Iterator<Item = &ProjectTerms> {
+        self.projects.values().map(|project| &project.terms)
     }
 
     pub fn is_exempt(&self, project: ProjectId) -> bool {
-        self.projects[&project].exempt || self.rules.is_without_balances
+        self.terms(project).exempt || self.rules.is_without_balances
     }
 
     pub fn allocations(&self) -> impl Iterator<Item = &Allocation> {

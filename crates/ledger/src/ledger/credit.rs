@@ -207,7 +207,10 @@ pub async fn room(
     let awarded =
         |allocation: &Allocation| (allocation.resource, allocation.granted + allocation.withheld);
     let beside = (books.allocations_of(own.project_id)).filter(|other| {
-        other.id != id && other.starts_at < own.ends_at && other.ends_at > own.starts_at
+        other.id != id
+            && other.category == own.category
+            && other.starts_at < own.ends_at
+            && other.ends_at > own.starts_at
     });
     let room = category.room(
         (rules, &books.rules),
@@ -278,9 +281,9 @@ pub async fn transfer_in(
     (from, to): (AllocationId, AllocationId),
     transfer: &Movement,
 ) -> Result<()> {
-    let (giver, giver_name) = project_of(tx, actor, from).await?;
+    let (giver, _) = project_of(tx, actor, from).await?;
     actor.require(Power::MoveCredit)?;
-    let (taker, taker_name) = project_of(tx, actor, to).await?;
+    let (taker, _) = project_of(tx, actor, to).await?;
     transfer.check()?;
     let retry = transfer.retry(actor, format!("transfer from {from} to {to}"))?;
 
@@ -288,19 +291,30 @@ pub async fn transfer_in(
     if retry.earlier(tx).await?.is_some() {
         return Ok(());
     }
+    post_transfer(&mut books, (from, to), transfer)?;
+    books.close(tx).await?;
+    retry.remember(tx, from).await
+}
+
+pub(super) fn post_transfer(
+    books: &mut Books,
+    (from, to): (AllocationId, AllocationId),
+    transfer: &Movement,
+) -> Result<()> {
     let (source, target) = (books.find(from)?, books.find(to)?);
+    let (giver_name, taker_name) = (source.account.clone(), target.account.clone());
     Checks::default()
         .that(from != to, "to", "Choose another allocation than the one that gives")
         .that(source.resource == target.resource, "to", "Choose an allocation of the same resource")
         .finish()?;
-    if target.ends_at <= now {
+    if target.ends_at <= books.now {
         let message = format!(
             "That allocation of {taker_name} has ended, so the credit would expire at once. Choose a current one"
         );
         return Err(Error::conflict("allocation_ended", "to", message));
     }
     if source.balance() < transfer.amount {
-        let available = as_typed(&books, source, source.balance().max(Minutes::ZERO));
+        let available = as_typed(books, source, source.balance().max(Minutes::ZERO));
         let message = format!("{giver_name} has {available} available. Transfer that or less");
         return Err(Error::conflict("insufficient_credit", "amount", message));
     }
@@ -312,6 +326,5 @@ pub async fn transfer_in(
         let (kind, happened_at) = (EntryKind::Transfer, books.now);
         books.post(Entry { allocation, kind, amount, run: None, reason, happened_at });
     }
-    books.close(tx).await?;
-    retry.remember(tx, from).await
+    Ok(())
 }

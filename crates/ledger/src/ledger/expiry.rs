@@ -55,14 +55,14 @@ pub(crate) async fn close_ended(portal: &Portal) -> Result<()> {
     loop {
         let now = portal.now();
         let mut tx = portal.db.begin().await?;
-        let claim = sqlx::query_scalar!(
+        let due = sqlx::query_scalar!(
             "select id from projects
             where id in (select project_id from allocations where not closed and ends_at <= $1
                 union all select project_id from allocations where review_at <= $1 and not cancelled)
-            limit 1 for no key update skip locked",
+            limit 1",
             now
         );
-        let Some(project) = claim.fetch_optional(&mut *tx).await? else { return Ok(()) };
+        let Some(project) = due.fetch_optional(&mut *tx).await? else { return Ok(()) };
         let books = Books::open(&mut tx, Actor::system().id, now, &[ProjectId(project)]).await?;
         books.close(&mut tx).await?;
         tx.commit().await?;

@@ -20,6 +20,7 @@ const RETRY_DELAY: chrono::Duration = chrono::Duration::minutes(10);
 #[derive(Default)]
 pub struct Affected {
     pub cluster: Option<ClusterId>,
+    /// With the projects that can draw on it.
     pub project: Option<ProjectId>,
     pub starts_at: Option<DateTime<Utc>>,
     pub ends_at: Option<DateTime<Utc>>,
@@ -30,7 +31,8 @@ pub async fn schedule(tx: &mut Tx, actor: &Actor, runs: Affected, reason: &str) 
     sqlx::query!(
         "insert into rebookings (cluster_id, project_id, starts_at, ends_at, actor_id, reason)
         select c.id, p.id, $3, $4, $5, $6 from clusters c, projects p
-        where ($1::int is null or c.id = $1) and ($2::int is null or p.id = $2)
+        where ($1::int is null or c.id = $1) and ($2::int is null or p.id = $2
+                or p.id in (select project_id from parent_accounts where parent_id = $2))
             and exists (
                 select from runs where cluster_id = c.id and project_id = p.id
                     and started_at >= $3 and ($4::timestamptz is null or started_at < $4))",
@@ -50,6 +52,7 @@ pub async fn schedule(tx: &mut Tx, actor: &Actor, runs: Affected, reason: &str) 
 /// while and leaves the rest to the background.
 pub async fn finish(portal: &Portal, actor: &Actor) -> Result<()> {
     let began = Instant::now();
+    super::parents::follow_tree(portal, actor).await?;
     while actor.is_system() || began.elapsed() < LONGEST_WAIT {
         if !work_once(portal, Some(actor.id)).await? {
             let is_left = sqlx::query_scalar!(
@@ -67,6 +70,7 @@ pub async fn finish(portal: &Portal, actor: &Actor) -> Result<()> {
 }
 
 pub async fn work_off(portal: &Portal) -> Result<()> {
+    super::parents::follow_tree(portal, &Actor::system()).await?;
     while work_once(portal, None).await? {}
     Ok(())
 }

@@ -26,6 +26,7 @@ pub struct RunReport {
     pub started_at: DateTime<Utc>,
     pub user: String,
     pub account: String,
+    pub wckey: Option<String>,
     pub partition: String,
     pub facts: RunFacts,
     /// The job is already running, so its hold cannot be refused.
@@ -127,6 +128,7 @@ pub async fn report_runs(
         super::numeric_users::name_known(&portal.holds, cluster, &mut reports).await?;
         crate::ledger::former_names::disguise_runs(&portal.holds, &mut reports).await?;
     }
+    super::wckeys::name_projects(portal, &mut reports).await?;
     if reports.len() == 1
         && let Some(report) = reports.pop()
     {

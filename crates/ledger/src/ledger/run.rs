@@ -8,6 +8,7 @@ use purser_domain::{
 };
 
 use super::books::{Books, Entry, UsageKey};
+use super::funds::{self, Choice, Spending};
 use super::tariff::Tariff;
 
 /// With the cluster, this names a run.
@@ -34,6 +35,8 @@ pub struct Run {
     /// What staff have refunded. Less is booked while the charge is smaller.
     pub refund_granted: Minutes,
     pub booking: Booking,
+    /// The allocations that came before its own, and could not pay for it at its start.
+    pub passed_over: Vec<AllocationId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,37 +70,9 @@ impl Booking {
     };
 }
 
-/// Returns the allocation that pays for a run, or the reason why none does.
-pub fn place(
-    books: &Books,
-    tariff: &Tariff,
-    party: Party,
-    rate: &Rate,
-    started_at: DateTime<Utc>,
-) -> (Standing, Option<AllocationId>) {
-    match tariff.partition(party.partition).confirmed || rate.is_complete() {
-        true => cover(books, party, rate.resource, started_at),
-        false => (Standing::Unconfirmed, None),
-    }
-}
-
-fn cover(
-    books: &Books,
-    party: Party,
-    unit: Resource,
-    started_at: DateTime<Utc>,
-) -> (Standing, Option<AllocationId>) {
-    let covering = books
-        .allocations_of(party.project)
-        .find(|allocation| allocation.covers(unit, party.partition, started_at));
-    match covering {
-        Some(allocation) if allocation.cutover_at.is_some_and(|cutover| started_at < cutover) => {
-            (Standing::BeforeCutover, None)
-        }
-        Some(allocation) => (Standing::Booked, Some(allocation.id)),
-        None if books.is_exempt(party.project) => (Standing::Exempt, None),
-        None => (Standing::Uncovered, None),
-    }
+/// Whether a run can be booked at this rate, or has to wait until its partition is confirmed.
+pub fn is_confirmed(tariff: &Tariff, party: Party, rate: &Rate) -> bool {
+    tariff.partition(party.partition).confirmed || rate.is_complete()
 }
 
 impl Run {
@@ -110,13 +85,25 @@ impl Run {
         reason: &str,
         change: impl FnOnce(&mut Self),
     ) -> bool {
+        self.update_as_admitted(books, tariff, reason, None, change)
+    }
+
+    /// As `update`, where `choice` may be the allocation that has just admitted it.
+    pub(super) fn update_as_admitted(
+        &mut self,
+        books: &mut Books,
+        tariff: &Tariff,
+        reason: &str,
+        choice: Option<Choice>,
+        change: impl FnOnce(&mut Self),
+    ) -> bool {
         let before = self.clone();
         change(self);
         if before.booking.standing == Standing::Unconfirmed {
             // The weights are part of what is confirmed.
             self.facts.compute_billing(tariff.partition(self.party.partition).weights(), &[]);
         }
-        self.booking = self.due(books, tariff, &before);
+        (self.booking, self.passed_over) = self.due(books, tariff, &before, choice);
         if *self == before {
             return false;
         }
@@ -145,7 +132,13 @@ impl Run {
         self.facts.held(self.key.started_at, rate).zip(self.facts.charge(self.key.started_at, rate))
     }
 
-    fn due(&self, books: &Books, tariff: &Tariff, before: &Self) -> Booking {
+    fn due(
+        &self,
+        books: &Books,
+        tariff: &Tariff,
+        before: &Self,
+        admitted: Option<Choice>,
+    ) -> (Booking, Vec<AllocationId>) {
         let (started_at, rate, old) = (self.key.started_at, self.rate(tariff), before.booking);
         let priced = Booking { rate: rate.page, unit: rate.named_unit, ..Booking::NOTHING };
         // A run that was priced before a rule needed more facts keeps its price.
@@ -154,16 +147,36 @@ impl Run {
                 && (&self.facts.segments, self.facts.waiver())
                     == (&before.facts.segments, before.facts.waiver())
         };
-        let ((standing, allocation), (held, charged), booking) = match self.price(&rate) {
-            Some(price) => (place(books, tariff, self.party, &rate, started_at), price, priced),
-            None if keeps_price() => (
-                cover(books, self.party, before.unit(tariff), started_at),
-                (old.unbooked_hold.unwrap_or(old.held), old.charged),
-                old,
-            ),
-            None => ((Standing::Unpriced, None), Default::default(), priced),
+        let (unit, (held, charged), booking) = match self.price(&rate) {
+            Some(price) if is_confirmed(tariff, self.party, &rate) => {
+                (Ok(rate.resource), price, priced)
+            }
+            Some(price) => (Err(Standing::Unconfirmed), price, priced),
+            None if keeps_price() => {
+                (Ok(before.unit(tariff)), (old.unbooked_hold.unwrap_or(old.held), old.charged), old)
+            }
+            None => (Err(Standing::Unpriced), Default::default(), priced),
         };
-        Booking {
+        let was_admitted = admitted.is_some() || before.facts.hold.is_some();
+        // A run that is only known to be running has not chosen yet.
+        let booked = old.allocation.filter(|_| was_admitted || old.charged > Minutes::ZERO);
+        let earlier = admitted
+            .or(booked
+                .map(|allocation| Choice { allocation, passed_over: before.passed_over.clone() }));
+        let choice = unit.and_then(|unit| {
+            let job = Spending {
+                party: self.party,
+                unit,
+                qos: self.facts.details.qos.as_deref(),
+                at: started_at,
+            };
+            funds::choose(books, job, held + charged, earlier, was_admitted)
+        });
+        let (standing, allocation, passed_over) = match choice {
+            Ok(choice) => (Standing::Booked, Some(choice.allocation), choice.passed_over),
+            Err(standing) => (standing, None, Vec::new()),
+        };
+        let booking = Booking {
             standing,
             allocation,
             day: tariff.rules.calendar.day(started_at),
@@ -173,7 +186,8 @@ impl Run {
             charged,
             refunded: self.refund_granted.min(charged),
             ..booking
-        }
+        };
+        (booking, passed_over)
     }
 
     fn post_difference(&self, before: &Self, books: &mut Books, reason: &str) {

@@ -26,7 +26,8 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
             allocation_id as "allocation: AllocationId", partition_factor, qos_factor,
             held, charged, refunded, memory_mib, peak_memory_mib, cpu_seconds, launched,
             ran_despite_refusal, seen_sizes as "seen_sizes: Json<Vec<SeenSize>>",
-            unit as "unit: Resource", local_day, hold_tres, unbooked_hold as "unbooked_hold: Minutes"
+            unit as "unit: Resource", local_day, hold_tres, unbooked_hold as "unbooked_hold: Minutes",
+            passed_over as "passed_over: Vec<AllocationId>"
         from runs where id = any($1) order by started_at, id"#,
         ids
     );
@@ -64,6 +65,7 @@ pub async fn load(db: &mut PgConnection, ids: &[i64]) -> Result<Vec<Run>> {
             seen_sizes: row.seen_sizes.map(|json| json.0).unwrap_or_default(),
         },
         refund_granted: row.refund_granted.into(),
+        passed_over: row.passed_over.unwrap_or_default(),
         booking: Booking {
             standing: row.standing,
             allocation: row.allocation,
@@ -165,7 +167,7 @@ pub(super) async fn save(
             nodes, cpus, gpus, hold_billing, hold_minutes, segments, denied, refund_granted, state,
             standing, allocation_id, partition_factor, qos_factor, held, charged, refunded,
             memory_mib, peak_memory_mib, cpu_seconds, launched, ran_despite_refusal, seen_sizes,
-            unit, local_day, hold_tres, unbooked_hold)
+            unit, local_day, hold_tres, unbooked_hold, passed_over)
         select $1, unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::timestamptz[]),
             unnest($5::int[]), unnest($6::int[]), unnest($7::int[]), unnest($8::text[]),
             unnest($9::text[]), unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
@@ -176,7 +178,8 @@ pub(super) async fn save(
             unnest($27::int[]), unnest($28::int[]), unnest($29::bigint[]), unnest($30::bigint[]),
             unnest($31::bigint[]), unnest($32::bigint[]), unnest($33::bigint[]),
             unnest($34::bigint[]), unnest($35::bool[]), unnest($36::bool[]), unnest($37::jsonb[]),
-            unnest($38::text[]), unnest($39::date[]), unnest($40::text[]), unnest($41::bigint[])
+            unnest($38::text[]), unnest($39::date[]), unnest($40::text[]), unnest($41::bigint[]),
+            unnest($42::text[])::int[]
         on conflict (id) do update set
             user_id = excluded.user_id, project_id = excluded.project_id,
             partition_id = excluded.partition_id, qos = excluded.qos,
@@ -194,7 +197,7 @@ pub(super) async fn save(
             cpu_seconds = excluded.cpu_seconds, launched = excluded.launched,
             ran_despite_refusal = excluded.ran_despite_refusal, seen_sizes = excluded.seen_sizes,
             unit = excluded.unit, local_day = excluded.local_day, hold_tres = excluded.hold_tres,
-            unbooked_hold = excluded.unbooked_hold",
+            unbooked_hold = excluded.unbooked_hold, passed_over = excluded.passed_over",
         cluster.0,
         &column(runs, |run| run.id.0),
         &column(runs, |run| run.key.job),
@@ -236,6 +239,8 @@ pub(super) async fn save(
         &column(runs, |run| local_day(run.key, run.booking)) as _,
         &column(runs, |run| run.facts.hold_tres.as_ref().map(AllocTres::as_str)) as _,
         &column(runs, |run| run.booking.unbooked_hold) as _,
+        &column(runs, |run| passed_over(run)
+            .map(|ids| format!("{ids:?}").replace('[', "{").replace(']', "}"))) as _,
     )
     .execute(db)
     .await?;
@@ -244,6 +249,10 @@ pub(super) async fn save(
 
 fn local_day(key: RunKey, booking: Booking) -> Option<chrono::NaiveDate> {
     Some(booking.day).filter(|day| *day != key.started_at.date_naive())
+}
+
+fn passed_over(run: &Run) -> Option<Vec<i32>> {
+    (!run.passed_over.is_empty()).then(|| column(&run.passed_over, |id| id.0))
 }
 
 /// Stores an empty list as null, which takes no room. Nearly every run's list is empty.
@@ -258,7 +267,7 @@ pub(super) async fn copy_new(
     runs: &[&Run],
 ) -> sqlx::Result<()> {
     let mut rows = Rows::default();
-    for Run { id, key, party, facts, refund_granted, booking } in runs {
+    for run @ Run { id, key, party, facts, refund_granted, booking, .. } in runs {
         let RunFacts { details, hold, segments, launched, .. } = facts;
         #[rustfmt::skip]
         rows.add(&[
@@ -274,6 +283,7 @@ pub(super) async fn copy_new(
             &booking.held.0, &booking.charged.0, &booking.refunded.0,
             &booking.unit.map(String::from), &local_day(*key, *booking),
             &facts.hold_tres.as_ref().map(AllocTres::as_str), &booking.unbooked_hold.map(|held| held.0),
+            &passed_over(run),
         ])?;
     }
     let copy = db.copy_in_raw(
@@ -287,7 +297,7 @@ pub(super) async fn copy_new(
             partition_factor, qos_factor,
             held, charged, refunded,
             unit, local_day,
-            hold_tres, unbooked_hold) from stdin (format binary)",
+            hold_tres, unbooked_hold, passed_over) from stdin (format binary)",
     );
     let mut copy = copy.await?;
     copy.send(rows.finish()).await?;

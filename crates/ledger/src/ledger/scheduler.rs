@@ -22,6 +22,7 @@ pub async fn place_hold(
         started_at,
         user,
         account,
+        wckey,
         partition,
         qos,
         reservation,
@@ -46,7 +47,7 @@ pub async fn place_hold(
         ..RunFacts::default()
     };
     let report =
-        RunReport { job, started_at, user, account, partition, facts, already_runs: false };
+        RunReport { job, started_at, user, account, wckey, partition, facts, already_runs: false };
     match report_runs(portal, actor, &cluster, vec![report]).await?[0] {
         Outcome::Refused(refusal) => Err(Error::Refused { job, refusal }),
         Outcome::LacksTres => Err(Error::invalid(
@@ -139,6 +140,7 @@ fn report_of(row: RunRow) -> Result<RunReport> {
         started_at,
         user,
         account,
+        wckey,
         partition,
         qos,
         reservation,
@@ -167,7 +169,7 @@ fn report_of(row: RunRow) -> Result<RunReport> {
         cpu_seconds: row.cpu_seconds,
     };
     let mut report =
-        RunReport { job, started_at, user, account, partition, facts, already_runs: true };
+        RunReport { job, started_at, user, account, wckey, partition, facts, already_runs: true };
     report.tidy()?;
     Ok(report)
 }

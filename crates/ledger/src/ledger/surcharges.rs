@@ -20,7 +20,7 @@ struct OutOfReach(Mutex<HashMap<(AllocationId, String, i64), Minutes>>);
 pub async fn follow_ladders(portal: &Portal) -> Result<()> {
     let (rules, now) = (portal.rules().await?, portal.now());
     let started = sqlx::query!(
-        r#"select allocation_id as "allocation: AllocationId", qos, factor
+        r#"select allocation_id as "allocation: AllocationId", surcharges.qos, factor
         from surcharges join allocations a on a.id = allocation_id where until is null and ends_at > $1"#,
         now
     );
@@ -58,7 +58,8 @@ async fn is_reached(portal: &Portal, allocation: &Allocation, rule: &Surcharge) 
     }
     let used = sqlx::query_scalar!(
         r#"select coalesce(sum(charged - refunded), 0)::bigint as "used!: Minutes" from runs
-        where project_id = $1 and started_at >= $2 and allocation_id = $3 and qos = $4"#,
+        where project_id = any($1::int || array(select project_id from parent_accounts where parent_id = $1))
+            and started_at >= $2 and allocation_id = $3 and qos = $4"#,
         allocation.project_id.0,
         allocation.starts_at,
         allocation.id.0,

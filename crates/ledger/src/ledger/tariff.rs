@@ -66,6 +66,8 @@ pub struct Tariff {
     factors: Vec<DatedFactor>,
     reservations: Vec<PaidReservation>,
     surcharges: Vec<Surcharge>,
+    /// These make an owner's jobs free on the nodes that they bought.
+    owner_rows: Vec<RateRow>,
     /// The names of the projects that have rates or surcharges of their own.
     accounts: HashMap<ProjectId, String>,
     is_enforced: bool,
@@ -149,11 +151,23 @@ impl Tariff {
         // One statement, because a hold's time goes on round trips.
         let tariff = sqlx::query_scalar!(
             r#"with surcharged as materialized (
-                select a.id as allocation, project_id, resource as unit, qos, factor, since,
-                    least(until, ends_at) as until,
-                    (select name from projects where id = project_id) as account
-                from surcharges s, lateral (select * from allocations where id = s.allocation_id offset 0) a
-                where $2::int[] is null or project_id = any($2))
+                select a.id as allocation, spender as project_id, resource as unit, s.qos, factor,
+                    lower(span) as since, upper(span) as until,
+                    (select name from projects where id = spender) as account
+                from surcharges s, lateral (select * from allocations where id = s.allocation_id offset 0) a,
+                    lateral (select a.project_id as spender, '{(,)}'::tstzmultirange as during union all
+                        select project_id, during from inherited_allocations where allocation_id = a.id) i,
+                    unnest(during * tstzmultirange(tstzrange(since, greatest(since, least(until, ends_at))))) span
+                where $2::int[] is null or spender = any($2)),
+            free as materialized (
+                select spender as project_id, (select name from projects where id = spender) as account,
+                    (select name from partitions where id = partition_id) as partition, qos,
+                    lower(moments_of(span)) as since, upper(moments_of(span)) as until
+                from owned_nodes o,
+                    lateral (select o.project_id as spender, '{(,)}'::datemultirange as days union all
+                        select project_id, days from parent_accounts where parent_id = o.project_id) u,
+                    unnest(days * datemultirange(daterange(first_day, last_day, '[]'))) span
+                where cluster_id = $1 and unit is null and ($2 is null or spender = any($2)))
             select json_build_object(
                 'cluster', c.name,
                 'is_enforced', mode = 'enforce',
@@ -168,10 +182,14 @@ impl Tariff {
                 'reservations', array(select to_json(r) from paid_reservations r
                     where cluster_id = $1 and $2 is null),
                 'surcharges', array(select to_json(s) from surcharged s),
+                'owner_rows', array(select json_build_object('account', array[account],
+                    'partition', array_remove(array[partition], null), 'qos', array_remove(array[qos], null),
+                    'since', since, 'until', until, 'factor', '0') from free),
                 'accounts', (
                     select coalesce(json_object_agg(id, name), '{}') from (
                         select id, name from projects where name = any(r.accounts_with_rates)
-                        union all select project_id, account from surcharged) named),
+                        union all select project_id, account from surcharged
+                        union all select project_id, account from free) named),
                 'moves_jobs', exists (select from clusters_with_priorities where cluster_id = $1),
                 'rules_key', r.cache_key
             ) as "tariff!: Json<Tariff>"
@@ -247,11 +265,13 @@ impl Tariff {
                 .rates
                 .iter()
                 .chain(&self.page_rows)
+                .chain(&self.owner_rows)
                 .filter(is_here)
                 .map(|row| RateRow { cluster: None, since: None, until: None, ..row.clone() })
                 .collect(),
             units: self.rules.units.clone(),
             moves_jobs: self.moves_jobs,
+            wckey_accounts: self.rules.wckey_accounts.clone(),
         }
     }
 
@@ -287,6 +307,10 @@ impl Tariff {
         names
     }
 
+    pub fn is_wckey_account(&self, project: ProjectId) -> bool {
+        self.rules.wckey_accounts.iter().any(|name| name == self.account(project))
+    }
+
     /// A project's name, as far as its rates depend on it.
     pub fn account(&self, project: ProjectId) -> &str {
         self.accounts.get(&project).map_or("", String::as_str)
@@ -312,7 +336,11 @@ impl Tariff {
     }
 
     fn rate_in(&self, circumstances: &Circumstances) -> Rate {
-        Rate::of(self.rules.rates.iter().chain(&self.page_rows), &self.rules.units, circumstances)
+        Rate::of(
+            self.rules.rates.iter().chain(&self.page_rows).chain(&self.owner_rows),
+            &self.rules.units,
+            circumstances,
+        )
     }
 
     pub fn rate(

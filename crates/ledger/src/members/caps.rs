@@ -61,10 +61,15 @@ pub async fn totals(
         MemberTotal,
         r#"select name as user, held, debit, cap as "cap: Minutes", cap_basis_points as share_basis_points
         from member_totals join users u on u.id = user_id
-        where allocation_id = $1 and (not $2 or user_id = $3) order by name"#,
+        where allocation_id = $1 and (not $2 or user_id = $3) and (
+            not exists (select from parent_accounts where parent_id = $4)
+            or user_id in (select user_id from memberships where is_among(project_id, $5)))
+        order by name"#,
         allocation.0,
         !actor.permit_to_see_jobs().shows_everyone_in(project),
-        actor.id.0
+        actor.id.0,
+        project.0,
+        actor.visible_projects(false) as _
     );
     Ok(totals.fetch_all(&mut *tx).await?)
 }

@@ -3,6 +3,7 @@
 pub mod caps;
 pub mod class_list;
 pub mod invitations;
+pub mod joining;
 pub mod project_settings;
 pub mod roster;
 pub mod slurm;

@@ -157,7 +157,9 @@ pub(super) async fn change(
     let touches = |wanted| [before, part].contains(&Some(wanted));
     if !actor.can(Power::MoveCredit) {
         if touches(Part::Lead) {
-            return Err(Error::Forbidden("Only a manager can change who leads a project."));
+            return Err(Error::Forbidden(
+                "Only a manager can change who leads a project, unless its lead hands it over.",
+            ));
         }
         let steps_down = user == actor.id && before == Some(Part::Delegate);
         let is_lead = part_of(tx, project.id, actor.id).await? == Some(Part::Lead);
@@ -167,8 +169,48 @@ pub(super) async fn change(
             ));
         }
     }
-    let store = sqlx::query!(
-        "with gone as (delete from memberships where project_id = $1 and user_id = $2 and $3::text is null)
+    store(tx, portal, actor, project, (user, name), part).await
+}
+
+/// Makes a member the lead in the actor's place. The actor stays as a member.
+pub async fn hand_over(portal: &Portal, actor: &Actor, project: &str, user: &str) -> Result<()> {
+    let project = managed(portal, actor, project).await?;
+    let mut tx = portal.db.begin().await?;
+    books::lock(&mut tx, &[project.id]).await?;
+    if part_of(&mut tx, project.id, actor.id).await? != Some(Part::Lead) {
+        return Err(Error::Forbidden(
+            "Only the project's lead can hand it over. A manager names a lead on its Members tab.",
+        ));
+    }
+    let heir = sqlx::query!(
+        "select id, name from users join memberships on user_id = id
+        where project_id = $1 and id = (select user_named($2)) and id <> $3 and not retired",
+        project.id.0,
+        user.trim(),
+        actor.id.0
+    );
+    let unknown = || {
+        Error::invalid(
+            "user",
+            "Choose another active member. Add them to the project first if need be",
+        )
+    };
+    let heir = heir.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
+    store(&mut tx, portal, actor, &project, (heir.id.into(), &heir.name), Some(Part::Lead)).await?;
+    store(&mut tx, portal, actor, &project, (actor.id, &actor.name), Some(Part::Member)).await?;
+    Ok(tx.commit().await?)
+}
+
+async fn store(
+    tx: &mut Tx,
+    portal: &Portal,
+    actor: &Actor,
+    project: &Project,
+    (user, name): (UserId, &str),
+    part: Option<Part>,
+) -> Result<()> {
+    let before = part_of(tx, project.id, user).await?;
+    let store = sqlx::query!( "with gone as (delete from memberships where project_id = $1 and user_id = $2 and $3::text is null)
         insert into memberships select $1, $2, $3 <> 'member', $3 = 'delegate' where $3 is not null
         on conflict (project_id, user_id) do update
         set is_lead = excluded.is_lead, is_delegate = excluded.is_delegate",

@@ -1,6 +1,8 @@
 //! Lets Slurm's accounts follow the portal's membership, where the site chooses that.
 
-use chrono::{DateTime, Utc};
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, NaiveDate, Utc};
 use purser_domain::membership::{AccountChange, ManagedAccounts};
 use purser_domain::snapshot::Association;
 use purser_domain::{ClusterId, ProjectId};
@@ -10,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
 
+use crate::organisations::{Node, Tree};
 use crate::{clusters, projects};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -33,17 +36,35 @@ async fn wanted(
         cluster.0
     );
     let accounts = sqlx::query!(
-        r#"select name, array(
+        r#"select id, name, array(
                 select u.name from memberships join users u on u.id = user_id
                 where project_id = p.id and not u.retired and not p.retired order by 1) as "users!"
         from projects p where managed or id = $1"#,
         also as _
     );
-    let accounts =
-        accounts.fetch_all(&portal.db).await?.into_iter().map(|row| (row.name, row.users));
+    let accounts = accounts.fetch_all(&portal.db).await?;
+    let mut parents = BTreeMap::new();
+    let named = sqlx::query!(
+        r#"select id, account as "account!" from organisations where account is not null"#
+    );
+    let named = BTreeMap::from_iter(
+        named.fetch_all(&portal.db).await?.into_iter().map(|row| (row.id, row.account)),
+    );
+    if !named.is_empty() && !accounts.is_empty() {
+        let tree = Tree::read(&mut *portal.db.acquire().await?).await?;
+        for row in &accounts {
+            let above = tree
+                .ancestors(Node::Project(row.id.into()), NaiveDate::MAX)
+                .filter_map(|id| named.get(&id.0));
+            let above = Vec::from_iter(above.filter(|account| **account != row.name).cloned());
+            parents.extend((!above.is_empty()).then(|| (row.name.clone(), above)));
+        }
+    }
+    let accounts = accounts.into_iter().map(|row| (row.name, row.users));
     Ok(ManagedAccounts {
         is_followed: is_followed.fetch_one(&portal.db).await?,
         accounts: accounts.collect(),
+        parents,
     })
 }
 
@@ -79,7 +100,12 @@ pub async fn differences(
         let mut changes =
             cluster.content.map(|actual| wanted.difference(&actual)).unwrap_or_default();
         changes.retain(|change| {
-            project.as_ref().is_none_or(|project| project.name == change.account())
+            project.as_ref().is_none_or(|project| {
+                let mut above = wanted.parents.get(&project.name).into_iter().flatten();
+                project.name == change.account()
+                    || (matches!(change, AccountChange::AddAccount { .. })
+                        && above.any(|name| name == change.account()))
+            })
         });
         let (is_followed, taken_at) = (wanted.is_followed, cluster.taken_at);
         differences.push(Difference { cluster: cluster.name, is_followed, taken_at, changes });

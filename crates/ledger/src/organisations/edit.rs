@@ -6,6 +6,7 @@ use purser_domain::{Calendar, OrganisationId};
 use purser_platform::checks::Checks;
 use purser_platform::error::broken_constraint;
 use purser_platform::messages::acts;
+use purser_platform::own_case::{self, Case};
 use purser_platform::portal::Tx;
 use purser_platform::{Actor, Error, Portal, Power, Result, journal};
 use schemars::JsonSchema;
@@ -163,6 +164,7 @@ impl Placement {
             )
             .finish()?;
         let parent = chosen(&tree, self.parent.as_deref())?;
+        require_decider(&mut tx, (actor, portal.now()), &tree, (node, parent)).await?;
         if tree.place(&mut tx, node, parent, since).await? {
             let parent = parent.map_or("no organisation".to_owned(), |id| tree.name(id));
             let action = if since == BEGINNING {
@@ -172,8 +174,98 @@ impl Placement {
             };
             journal::record(&mut tx, portal.now(), actor, &action).await?;
         }
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        crate::ledger::rebook::finish(portal, actor).await
     }
+}
+
+/// Applies the own-case rule to a change that lets projects draw on the credit of `parent` or above.
+async fn require_decider(
+    tx: &mut Tx,
+    by: (&Actor, chrono::DateTime<chrono::Utc>),
+    tree: &Tree,
+    (node, parent): (Node, Option<OrganisationId>),
+) -> Result<()> {
+    let above = parent
+        .into_iter()
+        .flat_map(|id| tree.ancestors(Node::Organisation(id), NaiveDate::MAX).chain([id]));
+    let has_credit = sqlx::query_scalar!(
+        r#"select exists (select from organisations o join projects p on p.name = account join allocations on project_id = p.id
+            where o.id = any($1)) as "it!""#,
+        &Vec::from_iter(above) as _
+    );
+    if !has_credit.fetch_one(&mut **tx).await? {
+        return Ok(());
+    }
+    let is_under = |other: Node| {
+        other == node
+            || tree.ancestors(other, NaiveDate::MAX).any(|id| Node::Organisation(id) == node)
+    };
+    let projects = tree.nodes().chain([node]).filter_map(|other| match other {
+        Node::Project(id) if is_under(other) => Some(id),
+        _ => None,
+    });
+    own_case::require(tx, by, Power::MoveCredit, Case::of(&Vec::from_iter(projects))).await
+}
+
+/// Names the account that holds an organisation's credit, and stands for it in Slurm. Once that has an
+/// allocation it stays, as jobs have drawn on it.
+pub async fn set_account(
+    portal: &Portal,
+    actor: &Actor,
+    id: OrganisationId,
+    account: &str,
+) -> Result<()> {
+    let (mut tx, account) = (portal.db.begin().await?, account.trim().to_lowercase());
+    let tree = Tree::lock(&mut tx).await?;
+    require_editor(&tree, actor, id)?;
+    Checks::default()
+        .name("account", &account)
+        .that(account != "root", "account", "Choose another name: root is above every account")
+        .finish()?;
+    let known = sqlx::query!(
+        r#"select (select name from organisations where account = $2 and id <> $1) as taken_by,
+            (select p.name from organisations o join projects p on p.name = account
+                where o.id = $1 and account <> $2 and p.id in (select project_id from allocations)) as with_credit"#,
+        id.0,
+        account
+    );
+    let known = known.fetch_one(&mut *tx).await?;
+    if let Some(other) = known.taken_by {
+        return Err(Error::conflict(
+            "name_is_taken",
+            "account",
+            format!("That is the account of {other}. Choose another"),
+        ));
+    }
+    if let Some(before) = known.with_credit {
+        return Err(Error::conflict(
+            "has_allocations",
+            "account",
+            format!(
+                "Its account {before} has allocations, so it stays. Add another organisation instead"
+            ),
+        ));
+    }
+    let update = sqlx::query!(
+        "update organisations set account = $2 where id = $1 and account is distinct from $2",
+        id.0,
+        account
+    );
+    if update.execute(&mut *tx).await?.rows_affected() > 0 {
+        require_decider(&mut tx, (actor, portal.now()), &tree, (Node::Organisation(id), Some(id)))
+            .await?;
+        crate::ledger::parents::place_account(&mut tx, &account).await?;
+        journal::record(
+            &mut tx,
+            portal.now(),
+            actor,
+            &acts::organisation_account_set(tree.name(id), &account),
+        )
+        .await?;
+    }
+    tx.commit().await?;
+    crate::ledger::rebook::finish(portal, actor).await
 }
 
 pub async fn set_head(

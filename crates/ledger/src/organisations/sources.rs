@@ -30,8 +30,14 @@ pub async fn follow_slurm(
     );
     let seen: HashMap<_, _> =
         seen.fetch_all(&mut *tx).await?.into_iter().map(|row| (row.account, row.parent)).collect();
+    // The agent moves these, so a change in Slurm is its echo, or is about to be undone.
+    let managed = sqlx::query_scalar!(
+        "select name from projects where id in (select id from portal_owned_projects)"
+    );
+    let managed = BTreeSet::from_iter(managed.fetch_all(&mut *tx).await?);
     let has_moved = |account: &str| {
-        seen.get(account).is_some_and(|before| Some(before) != parents.get(account))
+        !managed.contains(account)
+            && seen.get(account).is_some_and(|before| Some(before) != parents.get(account))
     };
     let is_news = |account: &str| seen.get(account) != parents.get(account);
     let groupings = parents

@@ -31,6 +31,17 @@ pub struct Allocation {
     /// Empty if it covers all partitions of its resource.
     pub partitions: Vec<String>,
     pub starts_at: DateTime<Utc>,
+    pub name: Option<String>,
+    /// Of several that cover a job, the lowest that has room pays.
+    pub rank: i32,
+    /// Empty if it pays under every QOS.
+    pub qos: Vec<String>,
+    /// If false, what is spent of it is on no bill.
+    pub is_billed: bool,
+    /// Whether projects under its account can draw on it.
+    pub is_shared: bool,
+    /// Whether it is the monthly grant for nodes that its project bought.
+    pub is_for_owned_nodes: bool,
     pub ends_at: DateTime<Utc>,
     pub cutover_at: Option<DateTime<Utc>>,
     pub credit: Minutes,
@@ -113,6 +124,8 @@ pub struct Filter {
     pub resource: Option<Resource>,
     pub current: bool,
     pub mine: bool,
+    /// Adds those of the accounts above, on which the projects draw now.
+    pub inherited: bool,
     pub sort: Option<Order>,
 }
 
@@ -123,10 +136,14 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Allocation>> {
     let visible = actor.visible_projects(filter.mine);
+    let inherited = match filter.inherited {
+        true => inherited(portal, visible, filter.project.as_deref()).await?,
+        false => Vec::new(),
+    };
     let ids = sqlx::query_scalar!(
         r#"select a.id as "id: AllocationId" from allocations a join projects p on p.id = a.project_id
-        where is_among(p.id, $1) and not cancelled
-            and ($2::text is null or p.name = lower($2))
+        where not cancelled
+            and ((is_among(p.id, $1) and ($2::text is null or p.name = lower($2))) or a.id = any($10))
             and ($3::text is null
                 or strpos(lower(concat(p.name, ' ', p.title)), lower($3)) > 0
                 or p.id in (
@@ -140,7 +157,8 @@ pub async fn list(
                 when 'idle' then date_part('epoch', coalesce(
                     (select max(day) from daily_usage where allocation_id = a.id),
                     (select max(day) from storage_readings where allocation_id = a.id), cutover_at, starts_at))
-            end, p.name, starts_at desc, resource, a.id
+            end, p.name, case when ends_at > $7 and starts_at <= $7 then $7 else starts_at end desc,
+            resource, rank, a.id
         limit $8 offset $9"#,
         visible as _,
         filter.project,
@@ -150,16 +168,45 @@ pub async fn list(
         filter.sort.unwrap_or(Order::Project).as_str(),
         portal.now(),
         paging.rows_to_fetch(),
-        paging.offset()?
+        paging.offset()?,
+        &inherited
     );
     paging
         .by_offset(load(portal, actor, &ids.fetch_all(&portal.pool_within(visible)).await?).await?)
 }
 
+async fn inherited(
+    portal: &Portal,
+    projects: Option<&[ProjectId]>,
+    named: Option<&str>,
+) -> Result<Vec<i32>> {
+    let ids = sqlx::query_scalar!(
+        r#"select distinct allocation_id as "id!" from inherited_allocations join projects p on p.id = project_id
+        where is_among(p.id, $1) and ($2::text is null or p.name = lower($2))
+            and during @> $3::timestamptz and closed_at is null"#,
+        projects as _,
+        named,
+        portal.now()
+    );
+    Ok(ids.fetch_all(&portal.lookups).await?)
+}
+
+/// Those who draw or drew on it may read it too, but not its statement.
 pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<Allocation> {
     let allocation =
         load(portal, actor, &[id]).await?.pop().ok_or(Error::NotFound("allocation"))?;
-    actor.require_sight(allocation.project_id, "allocation")?;
+    if let Err(hidden) = actor.require_sight(allocation.project_id, "allocation") {
+        let draws = sqlx::query_scalar!(
+            r#"select exists (select from inherited_allocations where allocation_id = $1 and project_id = any($2) and during <> '{}')
+                or exists (select from monthly_usage where allocation_id = $1 and project_id = any($2))
+                or exists (select from runs where allocation_id = $1 and held > 0 and project_id = any($2)) as "it!""#,
+            id.0,
+            actor.visible_projects(false) as _
+        );
+        if !draws.fetch_one(&portal.lookups).await? {
+            return Err(hidden);
+        }
+    }
     Ok(allocation)
 }
 
@@ -168,6 +215,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: AllocationId) -> Result<All
 pub struct Peer {
     pub id: AllocationId,
     pub project: String,
+    pub name: Option<String>,
     /// Empty if it covers all partitions of its resource.
     pub partitions: Vec<String>,
 }
@@ -176,7 +224,7 @@ pub struct Peer {
 pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Vec<Peer>> {
     let peers = sqlx::query_as!(
         Peer,
-        r#"select a.id, p.name as project,
+        r#"select a.id, p.name as project, a.name,
             case when upper_inf(a.pool) then '{}'
                 else array(select name from partitions where id <@ a.pool order by name)
             end as "partitions!"
@@ -202,6 +250,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             a.starts_at as "starts_at!", a.ends_at as "ends_at!", a.cutover_at,
             a.credit as "credit!", a.held as "held!", a.debit as "debit!", a.expired as "expired!",
             a.carried_out as "carried_out!", a.withheld as "withheld!", a.lapsed as "lapsed!",
+            a.name, a.rank as "rank!", a.qos as "qos!", a.is_billed as "is_billed!", a.owned_nodes_id,
+            a.resource <> 'storage' and exists (select from parent_accounts where parent_id = a.project_id and days <> '{}') as "is_shared!",
             array(select name from partitions where not upper_inf(a.pool) and id <@ a.pool
                 order by name) as "partitions!",
             greatest((select max(day) from daily_usage where allocation_id = a.id), earlier.last_day, w.last_day,
@@ -291,6 +341,12 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             resource: row.resource,
             category: row.category,
             partitions: row.partitions,
+            name: row.name,
+            rank: row.rank,
+            qos: row.qos,
+            is_billed: row.is_billed,
+            is_shared: row.is_shared,
+            is_for_owned_nodes: row.owned_nodes_id.is_some(),
             starts_at: row.starts_at,
             ends_at: row.ends_at,
             cutover_at: row.cutover_at,

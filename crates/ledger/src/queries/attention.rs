@@ -21,6 +21,9 @@ pub struct Attention {
     /// Projects with usage that no allocation covers.
     pub uncovered_projects: i64,
     pub refusals_last_day: i64,
+    pub projects_without_lead: i64,
+    /// For a year.
+    pub idle_projects: i64,
     /// Whether a change is still being booked in the background.
     pub is_rebooking: bool,
     /// Changes whose booking has failed.
@@ -47,9 +50,11 @@ pub async fn attention(portal: &Portal, actor: &Actor) -> Result<Attention> {
                 where (standing = 'uncovered' and charged > 0) or standing = 'unpriced')
                 as "uncovered_projects!",
             (select count(*) from failures where started_at > $5) as "refusals_last_day!",
+            (select count(*) from projects_without_lead) as "projects_without_lead!",
+            (select count(*) from idle_projects($1::timestamptz::date)) as "idle_projects!",
             exists (select from rebookings where failure is null) as "is_rebooking!",
             (select count(failure) from rebookings) as "failed_rebookings!"
-        from allocations a where starts_at <= $1 and ends_at > $1 and not cancelled"#,
+        from allocations a where starts_at <= $1 and ends_at > $1 and not cancelled and owned_nodes_id is null"#,
         now,
         NEARLY_SPENT_PERCENT,
         now + Duration::days(EXPIRING_DAYS),

@@ -36,6 +36,8 @@ pub async fn list(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Pag
         where ($1::bigint is null or e.id < $1) and ($3::int[] is null
             or allocation_id in (select id from allocations where project_id = any($3)))
             and not exists (select from allocations where id = allocation_id and project_id = any($4))
+        and ($3 is null or not exists (
+                select from runs where id = run_id and (project_id <> all($3) or project_id = any($4))))
         order by e.id desc limit $2"#,
         paging.position()?.1,
         paging.rows_to_fetch(),

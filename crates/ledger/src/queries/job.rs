@@ -9,8 +9,10 @@ use purser_platform::paging::Paging;
 use purser_platform::{Actor, Error, Portal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
+use sqlx::PgConnection;
 
 use super::jobs::{self, Filter, Job};
+use crate::ledger::run::Run;
 use crate::ledger::run_store;
 use crate::ledger::tariff::Tariff;
 
@@ -35,6 +37,8 @@ pub struct JobRecord {
     pub refunded: Minutes,
     pub entries: Vec<RunEntry>,
     pub failure: Option<FailureId>,
+    /// The allocation that pays, and why that one.
+    pub paid_by: Option<PaidBy>,
     /// How many other runs have this job id: it was requeued, or the id was used again.
     pub other_runs: i64,
 }
@@ -48,6 +52,49 @@ pub struct RunEntry {
     pub reason: String,
     pub actor: String,
     pub booked_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PaidBy {
+    pub project: String,
+    pub name: Option<String>,
+    /// Those that came before it, and could not pay at the job's start.
+    pub passed_over: Vec<AllocationId>,
+    /// `null` where there was no choice.
+    pub why: Option<String>,
+}
+
+async fn paid_by(db: &mut PgConnection, run: &Run, project: &str) -> Result<Option<PaidBy>> {
+    let Some(id) = run.booking.allocation else { return Ok(None) };
+    let rows = sqlx::query!(
+        r#"select p.name as project, a.name, qos, owned_nodes_id, exists (
+                select from allocations o where o.id <> a.id and not cancelled and pool @> $2::int
+                    and (project_id, resource) = (a.project_id, a.resource) and starts_at <= $3 and ends_at > $3) as "has_others!",
+            a.id
+        from unnest($1::int[]) with ordinality k (id, place) join allocations a using (id) join projects p on p.id = project_id
+        order by place"#,
+        &[&[id], &run.passed_over[..]].concat() as _,
+        run.party.partition.0,
+        run.key.started_at
+    );
+    let rows = rows.fetch_all(db).await?;
+    let Some((own, passed)) = rows.split_first() else { return Ok(None) };
+    let passed = Vec::from_iter(
+        passed.iter().map(|row| row.name.clone().unwrap_or(format!("allocation {}", row.id))),
+    );
+    let reasons = [
+        (own.project != project).then(|| format!("{project} had no allocation of its own for this job, so it drew on {}, the nearest account above it.", own.project)),
+        (!passed.is_empty()).then(|| format!("At its start there was too little left in {}, which comes earlier in the order of use.", passed.join(" and in "))),
+        own.owned_nodes_id.map(|_| format!("It ran on nodes that {} bought, so their monthly grant pays.", own.project)),
+        (own.owned_nodes_id.is_none() && !own.qos.is_empty()).then(|| format!("This allocation is for jobs under the QOS {}.", own.qos.join(" or "))),
+        (own.has_others && passed.is_empty() && own.qos.is_empty() && own.owned_nodes_id.is_none()).then(|| "It was the first in the order of use that could take this job.".to_owned()),
+    ];
+    Ok(Some(PaidBy {
+        project: own.project.clone(),
+        name: own.name.clone(),
+        passed_over: run.passed_over.clone(),
+        why: reasons.into_iter().flatten().reduce(|all, next| format!("{all} {next}")),
+    }))
 }
 
 /// Loads one run. The id of a resized job's joined part leads to the whole run.
@@ -106,6 +153,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
     )
     .fetch_all(&mut *db)
     .await?;
+    let paid_by = paid_by(db, &run, &job.project).await?;
     let related = sqlx::query!(
         r#"select (select id from failures f
                 where (f.job_id, f.cluster_id, f.started_at) = (r.job_id, r.cluster_id, r.started_at))
@@ -133,6 +181,7 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
         details: run.facts.details,
         job,
         entries,
+        paid_by,
         failure: related.failure,
         other_runs: related.other_runs,
     })

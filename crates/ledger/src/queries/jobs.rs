@@ -96,7 +96,9 @@ pub(super) async fn select(
     let named = sqlx::query!(
         r#"select user_named($1) as user,
             (select id from projects where name = lower($2)) as "project: ProjectId",
-            (select project_id from allocations where id = $3) as "allocated: ProjectId",
+            array(select project_id from allocations where id = $3 union
+                select c.project_id from allocations a join parent_accounts c on parent_id = a.project_id
+                where a.id = $3) as "allocated!: Vec<ProjectId>",
             array(select id from partitions
                 where ($4::text is null or name = $4) and ($5::text is null or resource = $5 or $6))
                 as "partitions!""#,
@@ -109,15 +111,20 @@ pub(super) async fn select(
     )
     .fetch_one(&portal.lookups)
     .await?;
-    let (project, visible) = (named.project.or(named.allocated), permit.projects());
+    let (project, visible, mut spenders) = (named.project, permit.projects(), named.allocated);
+    spenders.retain(|id| visible.is_none_or(|visible| visible.contains(id)));
     let is_unknown = (filter.user.is_some() && named.user.is_none())
         || (filter.project.is_some() && named.project.is_none())
-        || (filter.allocation.is_some() && named.allocated.is_none())
+        || (filter.allocation.is_some() && spenders.is_empty())
         || project.zip(visible).is_some_and(|(project, visible)| !visible.contains(&project));
     if is_unknown {
         return Ok(Vec::new());
     }
-    let projects = project.as_ref().map(std::slice::from_ref).or(visible);
+    let projects = project
+        .as_ref()
+        .map(std::slice::from_ref)
+        .or(filter.allocation.map(|_| &spenders[..]))
+        .or(visible);
     let by_partition = filter.partition.is_some() || filter.resource.is_some();
     // Left to itself, the planner walks all runs from the newest whenever it expects an early
     // match. It then reads millions for a project that is idle, or a state that never occurs.

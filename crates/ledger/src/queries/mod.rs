@@ -8,6 +8,7 @@ pub mod holds;
 pub mod job;
 pub mod jobs;
 pub mod outlook;
+pub mod owned_nodes;
 pub mod refusals;
 pub mod statement;
 pub mod usage;

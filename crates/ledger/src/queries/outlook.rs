@@ -60,7 +60,9 @@ impl Checkpoint {
 }
 
 pub async fn of(portal: &Portal, actor: &Actor, allocation: &Allocation) -> Result<Outlook> {
-    actor.require_sight(allocation.project_id, "allocation")?;
+    if actor.require_sight(allocation.project_id, "allocation").is_err() {
+        super::allocations::get(portal, actor, allocation.id).await?;
+    }
     if allocation.schedule.is_none() && allocation.ladder.is_none() {
         return Ok(Outlook::default());
     }

@@ -41,6 +41,8 @@ pub struct Failure {
     pub partition: String,
     pub resource: Resource,
     pub allocation: Option<AllocationId>,
+    /// The account of that allocation, which may lie above the project.
+    pub payer: Option<String>,
     pub cause: RefusalCause,
     pub message: String,
     /// False where the project was only observed, and the job ran all the same.
@@ -121,10 +123,11 @@ pub async fn get(portal: &Portal, actor: &Actor, id: FailureId) -> Result<(Failu
             (holder -> 1)::bigint as "held!", r.state as "state: _"
         from failures f, jsonb_array_elements(f.holders) holder
         join runs r on r.id = (holder -> 0)::bigint join users u on u.id = r.user_id
-        where f.id = $1 and shows_job(r.project_id, r.user_id, $2, $3) order by 5 desc, r.id"#,
+        where f.id = $1 and shows_job(r.project_id, r.user_id, $2, $3) and is_among(r.project_id, $4) order by 5 desc, r.id"#,
         id.0,
         permit.only_own_in() as _,
-        permit.reader().0
+        permit.reader().0,
+        permit.projects() as _
     );
     Ok((failure, holders.fetch_all(&portal.db).await?))
 }
@@ -154,10 +157,12 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
     }
     let job = PricedJob { rate, allotment };
     let applicant = Applicant { party, rate: &job.rate, qos: details.qos.as_deref() };
-    let room = admission::room_now(&mut tx, &tariff, applicant, now).await?;
-    let Some(room) = room.filter(|_| tariff.enforces(party.project)) else { return Ok(None) };
+    let rooms = admission::rooms_now(&mut tx, &tariff, applicant, now).await?;
     // Without the size that today's rules need, the cost of that time is the best guess.
     let needed = if job.is_known() { job.hold(failure.time_limit_minutes) } else { failure.needed };
+    let Some(room) = rooms.for_job(needed).filter(|_| tariff.enforces(party.project)) else {
+        return Ok(None);
+    };
     let Some(refusal) = room.refuses(needed) else { return Ok(None) };
     let held = sqlx::query!(
         r#"select (select coalesce(sum(held), 0) from member_totals
@@ -246,6 +251,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             (select name from clusters where id = f.cluster_id) as "cluster!",
             (select name from users where id = f.user_id) as "user!",
             (select name from projects where id = f.project_id) as "project!",
+            (select p.name from allocations a join projects p on p.id = a.project_id where a.id = allocation_id) as payer,
             (select name from partitions where id = f.partition_id) as "partition!",
             coalesce(unit, (select resource from partitions where id = f.partition_id)) as "resource!: Resource",
             cause as "cause: RefusalCause", message, needed, available, held, reserved, billing,
@@ -278,6 +284,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             partition: row.partition,
             resource: row.resource,
             allocation: row.allocation,
+            payer: row.payer,
             cause: row.cause,
             message: row.message,
             enforced: row.enforced,

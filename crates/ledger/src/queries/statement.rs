@@ -85,15 +85,15 @@ pub async fn statement(
             select day, 2, 0, 'charge', -sum(charged), 0, null, null, null, null, null
             from storage_readings where allocation_id = $1 group by day
         ) lines, lateral (
-            select run_id is null or shows_job($5, (select user_id from entries e where e.id = lines.id), $6, $7)
-                as is_shown
+            select run_id is null or exists (
+                select from runs r where r.id = coalesce((select j.run_id from joined_runs j where j.id = lines.run_id), lines.run_id)
+                    and is_among(project_id, $5) and shows_job(project_id, user_id, $6, $7)) as is_shown
         ) permit
         where day <= $4 order by day, turn, id"#,
         allocation.id.0,
         whole.from,
         whole.to,
-        period.to,
-        allocation.project_id.0,
+        period.to, permit.projects() as _,
         permit.only_own_in() as _,
         permit.reader().0, allocation.rules.calendar.0.name())
     .fetch_all(&portal.lookups)

@@ -30,7 +30,10 @@ impl Scope<'_> {
             Self::Allocation(allocation) => (allocation.project_id, Some(allocation.id), None),
             Self::Project(project, resource) => (project.id, None, Some(resource.to_string())),
         };
-        actor.require_sight(parameters.0, "project")?;
+        // An allocation can be read by those who draw on it, and `Debits` gives them their own projects' part.
+        if parameters.1.is_none() {
+            actor.require_sight(parameters.0, "project")?;
+        }
         Ok(parameters)
     }
 }
@@ -101,6 +104,23 @@ impl Debits {
     ) -> Result<Self> {
         let (project, allocation, resource) = scope.parameters(actor)?;
         let days = days.check()?;
+        let permit = actor.permit_to_see_jobs();
+        let mut projects =
+            Vec::from_iter(actor.require_sight(project, "project").ok().map(|()| project));
+        let is_shared = matches!(scope, Scope::Allocation(allocation) if allocation.is_shared);
+        if is_shared {
+            let under = sqlx::query_scalar!(
+                r#"select distinct project_id as "id: ProjectId" from parent_accounts where parent_id = $1"#,
+                project.0
+            );
+            projects.extend(
+                under
+                    .fetch_all(&portal.lookups)
+                    .await?
+                    .into_iter()
+                    .filter(|id| permit.shows_everyone_in(*id)),
+            );
+        }
         let spenders = sqlx::query_as!(
             Spender,
             r#"with spent as (
@@ -114,20 +134,24 @@ impl Debits {
                             and ($3::text is null or coalesce(unit = $3,
                             partition_id = any(array(select id from partitions where resource = $3))))
                             and ($4::date is null or day >= $4) and ($5::date is null or day <= $5) as counts
-                    from daily_usage where project_id = $1 offset 0) d
+                    from daily_usage where project_id = any($1) offset 0) d
                 group by user_id)
             select u.id as "id!", u.name as "name!", u.full_name, coalesce(m.held, 0) as "held!",
                 m.cap as "cap?: Minutes", coalesce(rank, 1000000) as "project_rank!", first_day, last_day,
                 coalesce(days, '{}') as "days!", coalesce(jobs, '{}') as "jobs!",
                 coalesce(debits, '{}') as "debits!: Vec<Minutes>"
-            from spent full join (select * from member_totals where allocation_id = $2) m using (user_id),
+            from spent full join (
+                select * from member_totals where allocation_id = $2
+                    and ($6 or user_id = $7)) m using (user_id),
                 lateral (select id, name, full_name from users where id = user_id offset 0) u
             order by u.name"#,
-            project.0,
+            &projects as _,
             allocation as _,
             resource,
             days.from,
-            days.to
+            days.to,
+            !is_shared || permit.projects().is_none(),
+            actor.id.0
         );
         let spenders = spenders.fetch_all(&portal.lookups).await?;
         let first = spenders.iter().filter_map(|spender| spender.first_day).min();
@@ -142,8 +166,7 @@ impl Debits {
                 Period { from: first.unwrap_or(today), to: last.unwrap_or(today) }
             }
         };
-        let only_one_seen =
-            (!actor.permit_to_see_jobs().shows_everyone_in(project)).then_some(actor.id);
+        let only_one_seen = permit.only_own_in().contains(&project).then_some(actor.id);
         Ok(Self { period: days.or(whole), spenders, only_one_seen })
     }
 
@@ -208,6 +231,37 @@ pub async fn by_day(
     days: Days,
 ) -> Result<Vec<DayUsage>> {
     Ok(Debits::read(portal, actor, scope, days).await?.by_day(None))
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ProjectUsage {
+    /// `null` for the sum of those that the caller may not see.
+    pub project: Option<String>,
+    pub jobs: i64,
+    pub debit: Minutes,
+    pub held: Minutes,
+}
+
+/// What each project's jobs have taken from an allocation, the largest debit first.
+pub async fn by_project(
+    portal: &Portal,
+    actor: &Actor,
+    allocation: &Allocation,
+) -> Result<Vec<ProjectUsage>> {
+    let seen = actor.visible_projects(false).filter(|seen| !seen.contains(&allocation.project_id));
+    let rows = sqlx::query_as!(
+        ProjectUsage,
+        r#"select case when is_among(p.id, $2) then name end as project, sum(runs)::bigint as "jobs!",
+            sum(debit)::bigint as "debit!", sum(held)::bigint as "held!"
+        from (
+            select project_id, runs, charged - refunded as debit, 0 as held from daily_usage where allocation_id = $1
+            union all select project_id, 0, 0, held from runs where allocation_id = $1 and held > 0) u
+        join projects p on p.id = project_id
+        group by 1 order by 3 desc, 1"#,
+        allocation.id.0,
+        seen as _
+    );
+    Ok(rows.fetch_all(&portal.db).await?)
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

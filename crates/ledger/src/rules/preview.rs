@@ -91,8 +91,7 @@ impl Change {
         };
         let db = &mut *portal.db.acquire().await?;
         change.check_units(db).await?;
-        let projects =
-            sqlx::query!("select id, name, exempt from projects").fetch_all(&mut *db).await?;
+        let projects = sqlx::query!("select id, name from projects").fetch_all(&mut *db).await?;
         let names =
             HashMap::from_iter(projects.iter().map(|row| (ProjectId(row.id), row.name.clone())));
         let tariffs = change.tariffs(db, &names).await?;
@@ -101,10 +100,9 @@ impl Change {
         change.compare_runs(db, &tariffs).await?;
         change.compare_storage(db, &allocations).await?;
         change.compare_lapses(db, &mut allocations, now).await?;
-        let exempt =
-            projects.iter().filter(|row| row.exempt).map(|row| ProjectId(row.id)).collect();
+        let terms = crate::ledger::funds::ProjectTerms::read_all(db).await?;
         (change.preview.from, change.preview.projects) =
-            Replay::new(&change.new, now, allocations, exempt).run(db, &tariffs, &names).await?;
+            Replay::new(&change.new, now, allocations, terms).run(db, &tariffs, &names).await?;
         change.write_notes(db, now).await?;
         Ok(change)
     }

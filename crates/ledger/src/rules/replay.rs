@@ -1,6 +1,6 @@
 //! Prices last month's jobs under new rules, and finds those that would have been refused.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::{DateTime, Datelike, Days, Months, NaiveDate, Utc};
 use purser_domain::ladder::Admitted;
@@ -12,6 +12,7 @@ use sqlx::PgConnection;
 
 use super::ProjectChange;
 use crate::ledger::books::Allocation;
+use crate::ledger::funds::{self, ProjectTerms, Spending};
 use crate::ledger::run::Run;
 use crate::ledger::run_store::Stretch;
 use crate::ledger::tariff::Tariff;
@@ -20,7 +21,7 @@ pub(super) struct Replay<'a> {
     rules: &'a Rules,
     now: DateTime<Utc>,
     allocations: HashMap<ProjectId, Vec<Allocation>>,
-    exempt: HashSet<ProjectId>,
+    terms: HashMap<ProjectId, ProjectTerms>,
     projects: BTreeMap<ProjectId, (ProjectChange, BTreeSet<UserId>)>,
 }
 
@@ -29,7 +30,7 @@ impl<'a> Replay<'a> {
         rules: &'a Rules,
         now: DateTime<Utc>,
         all: Vec<Allocation>,
-        exempt: HashSet<ProjectId>,
+        terms: Vec<ProjectTerms>,
     ) -> Self {
         let mut allocations: HashMap<_, Vec<_>> = HashMap::new();
         for allocation in all {
@@ -40,7 +41,13 @@ impl<'a> Replay<'a> {
                 ..allocation
             });
         }
-        Self { rules, now, allocations, exempt, projects: BTreeMap::new() }
+        Self {
+            rules,
+            now,
+            allocations,
+            terms: terms.into_iter().map(|terms| (terms.id, terms)).collect(),
+            projects: BTreeMap::new(),
+        }
     }
 
     /// Returns the first day that was looked at, and the projects by name.
@@ -145,8 +152,9 @@ impl<'a> Replay<'a> {
 
     fn admit(&mut self, run: &Run, rate: &Rate, charge: Minutes) -> bool {
         let (party, started_at) = (run.party, run.key.started_at);
+        let Some(terms) = self.terms.get(&party.project) else { return true };
         if self.rules.is_without_balances
-            || self.exempt.contains(&party.project)
+            || terms.exempt
             || run.booking.standing == Standing::BeforeCutover
         {
             return true;
@@ -161,19 +169,33 @@ impl<'a> Replay<'a> {
             rate.units([(&run.facts.allotment(part), rate.charged_seconds(minutes * 60))])
         });
         let needed = hold.map_or(charge, |units| rate.amount(units));
-        let mut own = self.allocations.get_mut(&party.project).into_iter().flatten();
-        let Some(allocation) =
-            own.find(|allocation| allocation.covers(rate.resource, party.partition, started_at))
-        else {
-            return needed == Minutes::ZERO;
+        let job = Spending {
+            party,
+            unit: rate.resource,
+            qos: run.facts.details.qos.as_deref(),
+            at: started_at,
         };
-        let limits = allocation.limits(self.rules, Minutes::ZERO, started_at);
-        let is_admitted = needed <= limits.available.max(Minutes::ZERO)
-            && limits.rung.jobs != Admitted::Nothing
-            && !limits.rung.is_closed(run.facts.details.qos.as_deref());
-        if is_admitted {
+        let reachable = terms
+            .accounts_on(self.rules.calendar.day(started_at))
+            .filter_map(|id| self.allocations.get(&id))
+            .flatten();
+        let candidates = funds::nearest(reachable.filter(|allocation| allocation.covers(job)));
+        let admitting = candidates.iter().find(|allocation| {
+            let limits = allocation.limits(self.rules, Minutes::ZERO, started_at);
+            needed <= limits.available.max(Minutes::ZERO)
+                && limits.rung.jobs != Admitted::Nothing
+                && !limits.rung.is_closed(job.qos)
+        });
+        let Some((account, id)) =
+            admitting.map(|allocation| (allocation.project_id, allocation.id))
+        else {
+            return candidates.is_empty() && needed == Minutes::ZERO;
+        };
+        for allocation in
+            self.allocations.get_mut(&account).into_iter().flatten().filter(|one| one.id == id)
+        {
             allocation.debit += charge - run.refund_granted.min(charge);
         }
-        is_admitted
+        true
     }
 }

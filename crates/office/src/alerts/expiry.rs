@@ -36,7 +36,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
             from allocations a, lateral (select
                 case when ends_at <= $1::timestamptz + make_interval(days => $3) then $3 else $2::int end
                 as days) stage
-            where not closed and ends_at > $1 and ends_at <= $1 + make_interval(days => $2)
+            where not closed and owned_nodes_id is null and ends_at > $1 and ends_at <= $1 + make_interval(days => $2)
                 and greatest(starts_at, cutover_at) < ends_at - make_interval(days => days)
                 and not exists (select from expiry_warnings w
                     where (w.project_id, w.ends_at, w.days) = (a.project_id, a.ends_at, stage.days))
@@ -49,6 +49,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
                 where next.project_id = a.project_id and next.resource = a.resource
                     and next.starts_at = a.ends_at) as "is_renewed!"
         from due join allocations a using (project_id, ends_at) join projects p on p.id = a.project_id
+        where owned_nodes_id is null
         order by a.project_id, a.ends_at, resource, a.id"#,
         now,
         FIRST_WARNING_DAYS,

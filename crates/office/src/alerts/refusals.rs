@@ -102,6 +102,7 @@ impl Spell {
         let why = match self.cause {
             RefusalCause::InsufficientCredit => news::lacked_credit(needed, available),
             RefusalCause::Ceiling => news::met_ceiling(needed, available),
+            RefusalCause::MonthlyLimit => news::met_monthly_limit(needed, available),
             RefusalCause::QosClosed => news::qos_was_closed(),
             RefusalCause::MemberCap => news::met_cap(needed, user, available),
             RefusalCause::NoAllocation => news::lacked_allocation(partition),

@@ -6,7 +6,7 @@ with last_word as materialized (
         select * from closed_months where month >= m.month and number >= m.number
         order by number desc limit 1) c
 ), spent as materialized (
-    select e.id, a.project_id, a.resource, e.amount,
+    select e.id, coalesce(r.project_id, v.project_id, a.project_id) as project_id, a.resource, e.amount,
         e.run_id is null and e.block_id is null as is_storage,
         coalesce(r.started_at, b.charged_at, e.happened_at) as used_at
     from entries e join allocations a on a.id = e.allocation_id
@@ -14,7 +14,8 @@ with last_word as materialized (
     left join runs r on r.id = coalesce(j.run_id, e.run_id)
     left join (select block_id, min(happened_at) as charged_at from entries
         where block_id is not null and kind = 'charge' group by 1) b on b.block_id = e.block_id
-    where e.kind in ('charge', 'refund')
+    left join reservations v on v.id = (select reservation_id from reservation_blocks where id = e.block_id)
+    where e.kind in ('charge', 'refund') and is_billed
 ), in_ledger as (
     select project_id, resource as unit, w.month, sum(amount) as amount
     from (select distinct timezone from last_word) z cross join spent

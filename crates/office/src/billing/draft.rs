@@ -107,11 +107,12 @@ impl Draft<'_> {
                 select project_id, day, case standing when 'booked' then 'usage' else 'exempt' end as kind,
                     coalesce(unit, resource) as unit, charged - refunded as amount
                 from daily_usage join partitions t on t.id = partition_id
-                where standing in ('booked', 'exempt') or (standing = 'uncovered'
+                where (standing in ('booked', 'exempt')
+                    and coalesce(allocation_id, 0) not in (select id from allocations where not is_billed)) or (standing = 'uncovered'
                     and (project_id, date_trunc('month', day::timestamp)::date) in (select * from unnest($6::int[], $7::date[])))
                 union all
                 select r.project_id, day, 'storage', resource, charged
-                from storage_readings r join allocations a on a.id = allocation_id) used,
+                from storage_readings r join allocations a on a.id = allocation_id where is_billed) used,
                 lateral (select day - date_part('day', day::timestamp)::int + 1 as month) m
             where day between $1 and $2 and month = any($3) and is_among(project_id, $4)
             group by 1, 2, 3, month, width_bucket(day, $5::date[])"#,

@@ -110,7 +110,11 @@ pub async fn rehearse(portal: Option<&Portal>, actor: &Actor, rows: &[Row]) -> R
 
 /// Checks two rows of one project against the ledger's rules for overlapping allocations.
 fn check_beside(row: &Row, other: &Row) -> Result<()> {
-    if row.starts_on >= other.ends_before || other.starts_on >= row.ends_before {
+    let [own, others] = [row, other].map(fund_of);
+    if (own.rank, own.sorted_qos()) != (others.rank, others.sorted_qos())
+        || row.starts_on >= other.ends_before
+        || other.starts_on >= row.ends_before
+    {
         return Ok(());
     }
     let is_on_one_cluster =
@@ -123,12 +127,21 @@ fn check_beside(row: &Row, other: &Row) -> Result<()> {
     } else if row.resource == other.resource
         && (row.resource == Resource::Storage || (is_on_one_cluster && shares_partitions))
     {
-        "is for the same resource and partitions. Combine the two, or change the dates"
+        "is for the same resource and partitions. Combine the two, change the dates, or give each its place in a column \"order of use\""
     } else {
         return Ok(());
     };
     let message = format!("Its period overlaps that of row {}, which {problem}", other.row);
     Err(Error::invalid("starts_at", message))
+}
+
+fn fund_of(row: &Row) -> allocate::Fund {
+    allocate::Fund {
+        name: row.name.clone(),
+        rank: row.rank.map_or(1, i32::from),
+        qos: row.qos.clone(),
+        ..Default::default()
+    }
 }
 
 fn category_of(row: &Row) -> &str {
@@ -143,6 +156,7 @@ fn allocation_of(row: &Row, partitions: Vec<PartitionId>, calendar: Calendar) ->
         starts_at: calendar.midnight(row.starts_on),
         ends_at: calendar.midnight(row.ends_before),
         partitions,
+        fund: fund_of(row),
         amount: Minutes(row.minutes),
         reason: "Imported from a spreadsheet".to_owned(),
         carry_over_percent: 0,
@@ -305,14 +319,16 @@ async fn is_known(tx: &mut Tx, new: &NewAllocation, unit: Denomination) -> Resul
             coalesce((select amount from entries where allocation_id = a.id and kind = 'opening'), 0)
                 as "spent!"
         from allocations a join projects p on p.id = project_id
-        where p.name = $1 and resource = $2 and starts_at = $3 and ends_at = $4
+        where p.name = $1 and rank = $6 and qos = $7 and resource = $2 and starts_at = $3 and ends_at = $4
             and pool = (select coalesce(range_agg(int4range(id, id, '[]')), '{(,)}')
                 from unnest($5::int[]) id)"#,
         new.project,
         new.resource.as_str(),
         new.starts_at,
         new.ends_at,
-        &new.partitions as _
+        &new.partitions as _,
+        new.fund.rank,
+        &new.fund.sorted_qos()
     );
     let Some(known) = known.fetch_optional(&mut **tx).await? else { return Ok(false) };
     let (cutover_at, spent) = new.cutover.map(|cutover| (cutover.at, cutover.spent.0)).unzip();

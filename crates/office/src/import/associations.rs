@@ -121,6 +121,7 @@ pub async fn import(
             .filter_map(|account| Some((&*account.name, account.parent.as_deref()?))),
     );
     purser_ledger::organisations::sources::follow_slurm(portal, None, &parents).await?;
+    purser_ledger::ledger::rebook::finish(portal, actor).await?;
     Ok(Summary {
         projects: projects.len(),
         users: users.values().collect::<HashSet<_>>().len(),

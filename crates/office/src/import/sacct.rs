@@ -148,6 +148,7 @@ async fn check(
     };
     let gpu_partitions = known_partitions.into_iter().filter(needs_gpus);
     let rules = Rules {
+        centre: centre.clone(),
         now: portal.map_or_else(Utc::now, Portal::now),
         given_cluster: options.cluster.clone(),
         only_cluster: assumed_name,

@@ -97,6 +97,7 @@ impl StagedRow {
             job: self.job_id,
             started_at: self.started_at,
             user: self.user_name,
+            wckey: None,
             account: self.account,
             partition: self.partition,
             facts: RunFacts {

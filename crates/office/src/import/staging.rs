@@ -46,6 +46,7 @@ pub(super) struct Rules {
     /// Without the columns for booking, a dry run only reads.
     pub is_bookable: bool,
     pub lists_jobs: bool,
+    pub centre: std::sync::Arc<purser_rules::Rules>,
 }
 
 /// The counts and facts that staging gathers about a whole file.
@@ -158,11 +159,16 @@ impl Staged {
 
     fn take(
         &mut self,
-        job: Job,
+        mut job: Job,
         file: &Reader<impl BufRead>,
         rules: &Rules,
         rows: &mut Rows,
     ) -> Result<(), String> {
+        let named = job
+            .account
+            .as_ref()
+            .and_then(|account| rules.centre.project_of_wckey(account, job.wckey.as_deref()));
+        job.account = named.or(job.account);
         let only = rules.only_cluster.as_ref().filter(|_| !file.has_cluster_column());
         let cluster = job.cluster.as_ref().or(rules.given_cluster.as_ref()).or(only);
         let cluster = cluster.ok_or("Its Cluster is empty. Fill it in, or give --cluster.")?;
@@ -332,6 +338,7 @@ pub(super) fn report_of(
         job: job.raw_id.ok_or_else(|| lacks("JobIDRaw"))?,
         started_at,
         user: job.user.ok_or_else(|| lacks("User"))?,
+        wckey: None,
         account: job.account.ok_or_else(|| lacks("Account"))?,
         partition: job.partition.ok_or_else(|| lacks("Partition"))?,
         facts: RunFacts { details, segments, denied, ..RunFacts::default() },

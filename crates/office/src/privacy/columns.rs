@@ -37,14 +37,16 @@ const MESSAGES: [&str; 5] = [
 /// The only columns searched in `runs`, which has millions of rows. The rest is Slurm's figures.
 const RUN_COLUMNS: [&str; 2] = ["name", "reservation"];
 /// Columns that prices and Slurm's reports depend on. Matches in them are reported, not replaced.
-const KEPT: [&str; 15] = [
+const KEPT: [&str; 17] = [
     "account_parents.account",
     "account_parents.parent",
+    "allocations.qos",
     "categories.name",
     "clusters.name",
     "cost_centres.name",
     "file_systems.name",
     "organisations.account",
+    "owned_nodes.qos",
     "paid_reservations.name",
     "partitions.name",
     "projects.name",
@@ -130,7 +132,7 @@ impl Column {
     fn unasked_rows(&self) -> &'static str {
         match &*self.table {
             _ if KEPT.contains(&&*self.place()) => "true",
-            "api_tokens" | "runs" | "saved_ticket_filters" => "user_id = $2",
+            "api_tokens" | "join_requests" | "runs" | "saved_ticket_filters" => "user_id = $2",
             "notices" | "outbox" => {
                 "user_id = $2 or substring(link from '^/tickets/([0-9]{1,18})')::bigint = any($3)"
             }

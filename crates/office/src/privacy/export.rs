@@ -39,8 +39,8 @@ const SECTIONS: &[(&str, &str)] = &[
 "organisations_headed",
 "select name from organisation_heads join organisations on id = organisation_id where user_id = $1",
 ),
-(
-"former_memberships",
+("requests_to_join", "select name, message, asked_at from join_requests join projects on id = project_id where user_id = $1"),
+( "former_memberships",
         "select name as project from former_members join projects on id = project_id where user_id = $1",
     ),
     (

@@ -57,25 +57,25 @@ pub(super) async fn read(
     }
     let refunds = sqlx::query_as!(
         Refund,
-        r#"select case when $1 in ('project', 'funder', 'field') then a.project_id
+        r#"select case when $1 in ('project', 'funder', 'field') then used.project_id
                 when $1 = 'user' and is_shown then e.user_id when $1 = 'partition' then partition_id
             end as id,
-            case when $1 = 'category' then category end as category, a.project_id as project,
+            case when $1 = 'category' then category end as category, used.project_id as "project!",
             used_on as "used_on!", given_on as "given_on!", -sum(amount)::bigint as "amount!: Minutes"
         from entries e join allocations a on a.id = allocation_id,
             lateral (
-                select day_of_run(local_day, started_at) as used_on, partition_id from runs
+                select day_of_run(local_day, started_at) as used_on, partition_id, project_id from runs
                 where id = coalesce((select j.run_id from joined_runs j where j.id = e.run_id), e.run_id)
                 union all
-                select charged_on, partition_id
+                select charged_on, partition_id, r.project_id
                 from reservation_blocks b join reservations r on r.id = reservation_id
                 where b.id = block_id offset 0) used,
-            lateral (select shows_job(a.project_id, e.user_id, $10, $9) as is_shown,
+            lateral (select shows_job(used.project_id, e.user_id, $10, $9) as is_shown,
                 (least(greatest(happened_at, starts_at), ends_at - interval '1 second')
                     at time zone $11)::date as given_on) s
         where kind = 'refund' and resource = $2 and ends_at > $3::date - 1 and starts_at < $4::date + 2
             and used_on <= $4 and given_on >= $3 and used_on < given_on
-            and ($5::int[] is null or a.project_id = any($5))
+            and ($5::int[] is null or used.project_id = any($5))
             and ($6::int[] is null or partition_id = any($6))
             and ($7::text is null or (is_shown and e.user_id = (select user_named($7))))
             and ($8::text is null or category = lower($8))

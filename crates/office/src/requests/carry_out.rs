@@ -82,7 +82,11 @@ impl Booking<'_> {
     /// Locks the project and lists its allocations: storage last, as it must lie within the others.
     async fn allocations_of(&self, tx: &mut Tx, project: ProjectId) -> Result<Vec<Allocation>> {
         let books = Books::open(tx, self.manager.id, self.now, &[project]).await?;
-        let mut all: Vec<_> = books.allocations().cloned().collect();
+        let mut all: Vec<_> = books
+            .allocations_of(project)
+            .filter(|own| own.owned_nodes_id.is_none())
+            .cloned()
+            .collect();
         all.sort_by_key(|allocation| allocation.resource);
         Ok(all)
     }
@@ -98,8 +102,8 @@ impl Booking<'_> {
         let mut ending = self.allocations_of(tx, project).await?;
         if let Some(old) = ending.iter().find(|own| Some(own.id) == terms.allocation)
             && ending.iter().any(|next| {
-                (next.resource, &next.pool, next.starts_at)
-                    == (old.resource, &old.pool, old.ends_at)
+                (next.resource, &next.pool, next.rank, &next.qos, next.starts_at)
+                    == (old.resource, &old.pool, old.rank, &old.qos, old.ends_at)
             })
         {
             let message =
@@ -132,6 +136,7 @@ impl Booking<'_> {
                 starts_at: period.start,
                 ends_at: period.end,
                 partitions: old.and_then(|old| old.pool.clone()).unwrap_or_default(),
+                fund: old.map(allocate::Fund::of).unwrap_or_default(),
                 amount: amount - withheld,
                 reason: self.reason.clone(),
                 carry_over_percent: carried_percent,
@@ -275,7 +280,8 @@ impl Booking<'_> {
             "select a.id from allocations a join projects p on p.id = project_id, allocations giver
             where giver.id = $1 and p.name = $2 and p.id <> giver.project_id and not a.cancelled
                 and a.resource = giver.resource and a.starts_at <= $3 and a.ends_at > $3
-            order by a.pool && giver.pool desc, a.id limit 1",
+            and a.owned_nodes_id is null
+            order by a.pool && giver.pool desc, a.rank, a.id limit 1",
             giver.id.0,
             name,
             self.now

@@ -1,4 +1,4 @@
-//! Finds projects and people by words of their names. With only thousands, no index is needed.
+//! Finds projects, organisations and people by words of their names. With only thousands, no index is needed.
 
 use purser_platform::{Actor, Portal, Power, Result, paths};
 
@@ -30,6 +30,30 @@ pub async fn projects(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<
             title: row.name,
             is_exact: row.is_exact,
         }
+    });
+    Ok(hits.collect())
+}
+
+pub async fn organisations(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hit>> {
+    if !actor.centre_has_organisations {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::query!(
+        r#"select id, name, lower(name) = lower($1) as "is_exact!" from organisations where name ilike all($2) order by 3 desc, name"#,
+        text,
+        &patterns(text)
+    );
+    let seen = rows
+        .fetch_all(&portal.db)
+        .await?
+        .into_iter()
+        .filter(|row| actor.sees_organisation(row.id.into()));
+    let hits = seen.take(MOST_OF_A_KIND as usize).map(|row| Hit {
+        kind: HitKind::Organisation,
+        detail: String::new(),
+        path: format!("/organisations/{}", row.id),
+        title: row.name,
+        is_exact: row.is_exact,
     });
     Ok(hits.collect())
 }

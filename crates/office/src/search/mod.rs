@@ -18,6 +18,7 @@ const MAX_CHARS: usize = 500;
 text_enum! {
     pub enum HitKind {
         Project = "project",
+        Organisation = "organisation",
         Person = "person",
         Job = "job",
         Ticket = "ticket",
@@ -54,6 +55,7 @@ pub async fn search(portal: &Portal, actor: &Actor, text: &str) -> Result<Vec<Hi
         .finish()?;
     let hits = [
         directory::projects(portal, actor, text).await?,
+        directory::organisations(portal, actor, text).await?,
         directory::people(portal, actor, text).await?,
         jobs::find(portal, actor, text).await?,
         help::tickets(portal, actor, text).await?,

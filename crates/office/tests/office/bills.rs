@@ -1,6 +1,7 @@
 //! Monthly bills. Day 0 is 1 January 2030, and the clock starts in April.
 
 use purser_domain::Month;
+use purser_ledger::ledger::allocate::{Fund, NewAllocation};
 use purser_ledger::ledger::refund;
 use purser_ledger::members::roster;
 use purser_office::billing::adjustments::{self, Adjustment};
@@ -307,5 +308,23 @@ async fn a_payer_with_an_address_is_mailed_its_statement_once(db: PgPool) {
     assert_eq!(sent.len(), 1);
     let parts = ["To: finance@example.org", "astro: 30 CPU hours at 0.5, of which 66.67%"];
     assert!(parts.iter().all(|part| sent[0].contains(part)), "{sent:?}");
+    finish(centre).await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_project_is_billed_for_what_it_took_from_a_shared_pot_but_not_for_unbilled_credit(
+    db: PgPool,
+) {
+    let centre = priced(db, &price("EUR", "1")).await;
+    centre.nest(&[("lab", "astro")]).await;
+    let fund = Fund { rank: 0, is_billed: false, ..Fund::default() };
+    centre.try_allocate(NewAllocation { fund, ..year("bio", 5 * 60) }).await.unwrap();
+    for project in ["astro", "lab", "bio"] {
+        pays(&centre, project, None, &[(project, 10_000)]).await;
+    }
+    for (id, account, hours) in [(1, "astro", 2), (2, "lab", 7), (3, "bio", 5), (4, "bio", 3)] {
+        spend(&centre, (id, 40), account, hours).await;
+    }
+    assert_eq!(totals(&close(&centre, 2).await), ["astro 2.00", "bio 3.00", "lab 7.00"]);
     finish(centre).await;
 }

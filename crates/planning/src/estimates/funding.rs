@@ -2,11 +2,12 @@
 
 use purser_domain::plan::Funding;
 use purser_domain::{AllocationId, Minutes, ProjectId};
-use purser_ledger::ledger::admission;
-use purser_ledger::ledger::admission::{Applicant, Room};
+use purser_ledger::ledger::admission::{self, Applicant};
+use purser_ledger::ledger::room::{self, Room, Rooms};
 use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
+use purser_ledger::projects::monthly_limit;
 use purser_platform::{Actor, Error, Portal, Result};
 
 use super::cluster_context::{ClusterContext, Placed};
@@ -26,6 +27,8 @@ pub(super) async fn project(
 
 /// The credit that a project has now for one user's jobs in one partition.
 pub(super) struct Purse {
+    rooms: Rooms,
+    /// That of the job for which it was read.
     room: Option<Room>,
     is_enforced: bool,
 }
@@ -42,9 +45,10 @@ impl Purse {
         let tariff = Tariff::read(&mut tx, placed.partition.cluster_id).await?;
         let party = Party { user: actor.id, project, partition: placed.partition.id };
         let job = Applicant { party, rate: placed.rate(), qos: placed.job.qos.as_deref() };
-        let room = admission::room_now(&mut tx, &tariff, job, portal.now()).await?;
+        let rooms = admission::rooms_now(&mut tx, &tariff, job, portal.now()).await?;
+        let room = rooms.for_jobs(placed.job.tasks, most_cost(placed));
         tx.rollback().await?;
-        Ok(Some(Self { room, is_enforced: tariff.enforces(project) }))
+        Ok(Some(Self { rooms, room, is_enforced: tariff.enforces(project) }))
     }
 
     pub fn allocation(&self) -> Option<AllocationId> {
@@ -56,9 +60,9 @@ impl Purse {
         self.room.as_ref()?.lowered_to.as_deref()
     }
 
-    pub fn for_job(&self, Placed { price, job, .. }: &Placed) -> Funding {
-        self.as_enforced(admission::funding(
-            self.room.as_ref(),
+    pub fn for_job(&self, placed @ Placed { price, job, .. }: &Placed) -> Funding {
+        self.as_enforced(room::funding(
+            self.rooms.for_jobs(job.tasks, most_cost(placed)).as_ref(),
             price,
             job.tasks,
             job.time_limit_minutes,
@@ -67,12 +71,42 @@ impl Purse {
 
     /// Checks the total cost of many jobs, and so suggests no shorter time limit.
     pub fn for_sum(&self, cost: Minutes) -> Funding {
-        self.as_enforced(admission::funding_of_sum(self.room.as_ref(), cost))
+        self.as_enforced(room::funding_of_sum(self.rooms.for_jobs(cost.0, cost).as_ref(), cost))
     }
 
     fn as_enforced(&self, funding: Funding) -> Funding {
         if funding.is_lacking() && !self.is_enforced { Funding::NotNeeded } else { funding }
     }
+}
+
+fn most_cost(placed: &Placed) -> Minutes {
+    placed.range.map_or(placed.cost, |range| range.most_cost)
+}
+
+/// What the job could cost in money, if that would be on a bill.
+pub(super) async fn in_money(
+    portal: &Portal,
+    actor: &Actor,
+    project: Option<ProjectId>,
+    placed: &Placed,
+) -> Result<Option<String>> {
+    let rules = portal.rules().await?;
+    let Some(id) = project.filter(|_| !rules.prices.is_empty()) else { return Ok(None) };
+    if Purse::read(portal, actor, project, placed)
+        .await?
+        .and_then(|purse| purse.room)
+        .is_some_and(|room| !room.is_billed)
+    {
+        return Ok(None);
+    }
+    monthly_limit::quote(
+        &mut *portal.db.acquire().await?,
+        &rules,
+        id,
+        (placed.rate().resource, most_cost(placed)),
+        portal.now(),
+    )
+    .await
 }
 
 /// Tells whether the project could pay for the job now.

@@ -60,6 +60,7 @@ async fn estimate_after(
     let lowered =
         funding::follow_ladder(portal, actor, project, (&mut asked, &contexts[0])).await?;
     let funding = funding::of(portal, actor, project, &asked).await?;
+    let money = funding::in_money(portal, actor, project, &asked).await?;
 
     let question = Question { deadline, ..question };
     let (mut estimate, alternatives) =
@@ -77,7 +78,7 @@ async fn estimate_after(
     let unseen = "It depends on a job that is not among your projects' in the queue, and which is taken to be over.";
     estimate.timing.reasons.extend(has_unseen.then(|| unseen.to_owned()));
     estimate.timing.reasons.extend(lowered);
-    Ok(Estimate { funding, ..estimate })
+    Ok(Estimate { funding, money, ..estimate })
 }
 
 fn yielding_to_script(question: Question) -> Question {
@@ -223,6 +224,7 @@ fn answer(
         cost: asked.cost,
         range: asked.range,
         funding: None,
+        money: None,
         timing,
         deadline_chance_percent: chance,
         basis: known.basis(),

@@ -36,6 +36,7 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
     let project = funding::project(portal, actor, &placed).await?.filter(|_| job.project.is_some());
     funding::follow_ladder(portal, actor, project, (&mut placed, &context)).await?;
     let funding = funding::of(portal, actor, project, &placed).await?;
+    let money = funding::in_money(portal, actor, project, &placed).await?;
     turn.run(move || Quote {
         resource: placed.rate().resource,
         billing: placed.job.billing,
@@ -46,6 +47,7 @@ pub async fn of(portal: &Portal, actor: &Actor, job: &WhatIf) -> Result<Quote> {
         cost: placed.cost,
         range: placed.range,
         funding,
+        money,
         start: match context.start(&placed.queued) {
             _ if !placed.refusal.is_empty() => {
                 PlannedStart::Unknown { because: placed.refusal.join(" ") }

@@ -11,7 +11,9 @@ use purser_domain::{
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::ledger::admission::{Applicant, Gate};
 use purser_ledger::ledger::books::Books;
-use purser_ledger::ledger::run::{Party, place};
+use purser_ledger::ledger::funds::{self, Spending};
+use purser_ledger::ledger::room::Room;
+use purser_ledger::ledger::run::{Party, is_confirmed};
 use purser_ledger::ledger::tariff::Tariff;
 use purser_platform::local_time::Span;
 use purser_platform::portal::Tx;
@@ -165,7 +167,12 @@ impl Plan {
         for span in &self.blocks {
             let (nodes, seconds) = (self.slot.nodes, (span.end - span.start).num_seconds());
             let mut rate = tariff.rate_of_reserved(self.project, partition.id, nodes, span.start);
-            let (standing, allocation) = place(books, tariff, party, &rate, span.start);
+            let block = Spending { party, unit: rate.resource, qos: None, at: span.start };
+            let candidates = match is_confirmed(tariff, party, &rate) {
+                true => funds::candidates(books, block),
+                false => Err(Standing::Unconfirmed),
+            };
+            let standing = candidates.as_ref().err().copied().unwrap_or(Standing::Booked);
             let is_free = !self.rules.charges_whole_block
                 || rate.is_free()
                 || matches!(standing, Standing::Exempt | Standing::BeforeCutover);
@@ -174,8 +181,22 @@ impl Plan {
             }
             let cost_of = |seconds| rate.units([(&allotment, seconds)]).unwrap_or(Exact::whole(0));
             let price = rate.amount(cost_of(seconds));
-            let room =
-                gate.room(books, tariff, Applicant { party, rate: &rate, qos: None }, span.start);
+            let mut rooms =
+                gate.rooms(books, tariff, Applicant { party, rate: &rate, qos: None }, span.start);
+            // The earlier blocks have taken their part of each.
+            let taken = |room: &Room| {
+                bill.funds
+                    .iter()
+                    .find(|funds| Some(funds.allocation) == room.allocation)
+                    .map_or(Minutes::ZERO, |funds| funds.cost)
+            };
+            let chosen = rooms
+                .0
+                .iter()
+                .position(|room| taken(room) + price <= room.within_credit.min(room.available));
+            let room = (!rooms.0.is_empty()).then(|| rooms.0.swap_remove(chosen.unwrap_or(0)));
+            let allocation =
+                room.as_ref().map_or(candidates.ok().map(|all| all[0].id), |room| room.allocation);
             bill.blocks.push(Priced {
                 span: span.clone(),
                 billing: allotment.billing,
@@ -236,7 +257,7 @@ Error::conflict("insufficient_credit", "nodes", message)
 
 impl Bill {
     fn add(&mut self, allocation: AllocationId, available: Minutes, price: Minutes) {
-        if self.funds.last().is_none_or(|funds| funds.allocation != allocation) {
+        if self.funds.iter().all(|funds| funds.allocation != allocation) {
             self.funds.push(Funds {
                 allocation,
                 cost: Minutes::ZERO,
@@ -244,7 +265,7 @@ impl Bill {
                 available_after: available,
             });
         }
-        if let Some(funds) = self.funds.last_mut() {
+        if let Some(funds) = self.funds.iter_mut().find(|funds| funds.allocation == allocation) {
             funds.cost += price;
             funds.available_after = funds.available - funds.cost;
         }

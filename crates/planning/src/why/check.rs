@@ -1,5 +1,7 @@
 //! Checks a script before submission: its mistakes, its cost, and whether the balance covers it.
 
+use purser_ledger::ledger::room::{self, Rooms};
+use purser_ledger::projects::monthly_limit;
 use std::collections::HashMap;
 
 use purser_domain::duration::slurm_limit;
@@ -10,7 +12,7 @@ use purser_domain::{AllocationId, Minutes, RefusalCause};
 use purser_explain::cluster::{Job, MAX_COMPONENTS, Shape};
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::ledger::admission;
-use purser_ledger::ledger::admission::{Applicant, Room};
+use purser_ledger::ledger::admission::Applicant;
 use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
 use purser_ledger::projects;
@@ -110,14 +112,19 @@ async fn price(
     let (now, mut tx) = (portal.now(), portal.db.begin().await?);
     let tariff = Tariff::read(&mut tx, site.id).await?;
     let mut price = sized.price(&tariff, qos.as_deref(), minutes);
-    let mut room = None;
+    let mut rooms = Rooms::default();
     if let Some(project) = project.filter(|project| tariff.enforces(*project)) {
         let party = Party { user: actor.id, project, partition: partition.id };
         let job = Applicant { party, rate: &price.likely.rate, qos: qos.as_deref() };
-        room = admission::room_now(&mut tx, &tariff, job, now).await?;
+        rooms = admission::rooms_now(&mut tx, &tariff, job, now).await?;
     }
     tx.rollback().await?;
-    let lowered_to = room.as_ref().and_then(|room| room.lowered_to.clone());
+    for room in &mut rooms.0 {
+        let taken = room.allocation.and_then(|id| taken.get(&id)).copied().unwrap_or_default();
+        (room.available, room.within_credit) = (room.available - taken, room.within_credit - taken);
+    }
+    let lowered_to =
+        rooms.for_job(price.most.hold(minutes)).and_then(|room| room.lowered_to.clone());
     if let Some(qos) = &lowered_to {
         price = sized.price(&tariff, Some(qos), minutes);
     }
@@ -125,13 +132,25 @@ async fn price(
     let tasks = request.array.map_or(1, |array| array.tasks);
     let (cost, range) = price.of_all(tasks, minutes);
     let most = range.map_or(cost, |range| range.most_cost);
-    if let Some(Room { allocation: Some(id), available, within_credit, .. }) = &mut room {
-        let taken = taken.entry(*id).or_default();
-        (*available, *within_credit) = (*available - *taken, *within_credit - *taken);
-        *taken += most;
+    let room = rooms.for_jobs(tasks, most);
+    if let Some(id) = room.as_ref().and_then(|room| room.allocation) {
+        *taken.entry(id).or_default() += most;
     }
+    let money = match project.filter(|_| room.as_ref().is_none_or(|room| room.is_billed)) {
+        Some(project) => {
+            monthly_limit::quote(
+                &mut *portal.db.acquire().await?,
+                &tariff.rules,
+                project,
+                (price.likely.rate.resource, most),
+                now,
+            )
+            .await?
+        }
+        None => None,
+    };
     let refusal = room.as_ref().and_then(|room| room.refuses(most));
-    let funding = project.map(|_| admission::funding(room.as_ref(), &price, tasks, minutes));
+    let funding = project.map(|_| room::funding(room.as_ref(), &price, tasks, minutes));
     let longest = match funding {
         Some(Funding::Short { longest_limit_minutes, .. }) => longest_limit_minutes,
         _ => None,
@@ -161,7 +180,8 @@ RefusalCause::MemberCap => (
                 ),
                 "The project's lead can raise the cap.",
             ),
-            RefusalCause::NoAllocation => (
+            RefusalCause::MonthlyLimit => (format!("It could cost {needed}, and the monthly cost limit of `{account}` leaves {available}."), "The project's lead can raise the limit."),
+RefusalCause::NoAllocation => (
                 format!("No current allocation of `{account}` covers `{}`.", partition.name),
                 super::NO_ALLOCATION_FIX,
             ),
@@ -197,6 +217,7 @@ let severity = if is_certain { Severity::Error } else { Severity::Warning };
         cost,
         range,
         funding,
+        money,
     };
     let lowered = lowered_to.map(|qos| Finding {
         severity: Severity::Warning,

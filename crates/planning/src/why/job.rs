@@ -204,6 +204,9 @@ async fn refused(
             RefusalCause::MemberCap => {
                 format!("Now the member's cap leaves {}.", unit.short(present.available))
             }
+            RefusalCause::MonthlyLimit => {
+                format!("Now the monthly cost limit leaves {}.", unit.short(present.available))
+            }
             RefusalCause::NoAllocation => "Now no allocation covers it.".to_owned(),
         }));
         finding.fix = remedy(present, failure);
@@ -215,6 +218,7 @@ fn remedy(present: &Failure, recorded: &Failure) -> String {
     let ask = match present.cause {
         RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
         RefusalCause::MemberCap => "The project's lead can raise the cap.",
+        RefusalCause::MonthlyLimit => "The project's lead can raise its monthly cost limit.",
         RefusalCause::Ceiling => "The allocation's page says when its schedule releases more.",
         RefusalCause::QosClosed => return "Submit it under another QOS.".to_owned(),
         RefusalCause::NoAllocation => return NO_ALLOCATION_FIX.to_owned(),

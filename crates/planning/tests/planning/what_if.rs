@@ -63,6 +63,7 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
     assert_eq!(
         long.funding,
         Some(Funding::Short {
+            is_over_monthly_limit: false,
             available: Minutes(240),
             longest_limit_minutes: Some(60),
             is_capped: false,

@@ -57,6 +57,7 @@ messages! {
     partition_brought_back(partition, cluster) = "Brought back the partition {partition} on {cluster}";
     allocation_amended(id, project, category, end, reason) =
         "Allocation {id} of {project} is {category} and ends at {end}: {reason}";
+    allocation_reordered(id, project, rank) = "Allocation {id} of {project} is number {rank} in the order of use";
     allocation_cancelled(id, project) = "Allocation {id} of {project} is cancelled";
     rates_set(cpu, gpu, gib, storage) =
         "A CPU hour is {cpu} credits, a GPU hour {gpu} and a GiB year {gib}; the default storage is {storage} GiB";
@@ -142,4 +143,13 @@ messages! {
     members_checked(project) = "Confirmed the members of {project}";
     output_removed(what, project) = "Removed {what} from the outputs of {project}";
     doi_service_set(service) = "Set the service that describes DOIs to {service}";
+    organisation_account_set(organisation, account) = "Made {account} the account of {organisation}";
+    monthly_limit_set(project, amount) = "Limited {project} to {amount} a month";
+    monthly_limit_lifted(project) = "Lifted the monthly cost limit of {project}";
+    owned_nodes_added(name, project, first, last) = "Recorded {name} as bought by {project}, from {first} to {last}";
+    owned_nodes_retire(name, project, last) = "Set the last day of {name}, bought by {project}, to {last}";
+    owned_nodes_removed(name, project) = "Removed the record of {name}, bought by {project}";
+    project_closed(project, reason) = "Closed the project {project}: {reason}";
+    project_reopened(project) = "Reopened the project {project}";
+    join_declined(user, project) = "Declined the request of {user} to join {project}";
 }

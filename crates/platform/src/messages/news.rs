@@ -50,6 +50,13 @@ messages! {
         "asked for the partition {partition}, which no current allocation of the project covers. Submit under another account, or have a lead request an allocation.";
     met_ceiling(needed, available) =
         "needed {needed}, but the allocation's schedule left {available} until its next checkpoint. Shorten the time limit, or wait for the next part of the award.";
+    met_monthly_limit(needed, available) =
+        "needed {needed}, but the project's monthly cost limit left {available}. Shorten the time limit, wait for next month, or have a lead raise the limit.";
+    asks_to_join(user, project) = "{user} asks to join {project}";
+    decide_on_members_tab() = "Accept or decline on the project's Members tab.";
+    join_is_declined(project) = "Your request to join {project} is declined";
+    project_is_closed(project) = "The project {project} is closed";
+    project_is_reopened(project) = "The project {project} is open again";
     qos_was_closed() = "asked for a QOS that is closed to the project at its present use. Submit it under another.";
     cut_is_near(project, shortfall, day, cut) = "{project}: use {shortfall} more by {day}, or {cut} lapse";
     cut_explained(resource) =

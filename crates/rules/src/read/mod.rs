@@ -20,7 +20,7 @@ pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_PROBLEMS: usize = 50;
 const MAX_PARTS: i64 = 1_000_000_000;
 const MAX_UNITS: usize = 50;
-const TOP_VALUES: [&str; 3] = ["timezone", "balances", "outputs"];
+const TOP_VALUES: [&str; 4] = ["timezone", "balances", "outputs", "wckey_accounts"];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem {
@@ -82,6 +82,7 @@ fn read(top: &Section) -> Rules {
             "timezone",
             "balances",
             "outputs",
+            "wckey_accounts",
             "units",
             "rate",
             "storage_rate",
@@ -99,6 +100,11 @@ fn read(top: &Section) -> Rules {
         has_zone: zone.is_some(),
         is_without_balances: top.flag("balances") == Some(false),
         collects_outputs: top.flag("outputs") == Some(true),
+        wckey_accounts: top
+            .names("wckey_accounts")
+            .iter()
+            .map(|name| name.to_lowercase())
+            .collect(),
         ..Rules::default()
     };
     if let Some(units) = top.table("units", "[units.su]") {

@@ -24,6 +24,9 @@ pub enum Field {
     Title,
     Department,
     CostCentre,
+    AllocationName,
+    Rank,
+    Qos,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +90,10 @@ const SYNONYMS: &[(Field, &str, &str)] = &[
     ),
     (Field::Title, "title|projecttitle|titel|titre", "description|projectdescription"),
     (Field::Department, "department|dept|organisation|organization|abteilung|département", ""),
+    // A bare "rank" or "QOS" is as likely to be a person's, or to be there for information.
+    (Field::Rank, "orderofuse", ""),
+    (Field::Qos, "onlyqos", ""),
+    (Field::AllocationName, "allocationname", ""),
     (Field::CostCentre, "costcentre|costcenter|costcentrecode|costcentercode|kostenstelle", ""),
 ];
 const FILLERS: &str = "date|the|s|optional|required|utc|inclusive|yyyy|yy|mm|dd";

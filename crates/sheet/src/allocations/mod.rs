@@ -51,6 +51,12 @@ pub struct Row {
     pub department: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_centre: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u8>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub qos: Vec<String>,
 }
 
 /// What was spent before the start of the cut-over date, which is later than `Row::starts_on`.

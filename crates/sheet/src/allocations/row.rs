@@ -100,9 +100,32 @@ impl<'a> RowReader<'a> {
                 title: self.text(record, Field::Title)?.map(str::to_owned),
                 department: self.text(record, Field::Department)?.map(str::to_owned),
                 cost_centre: self.text(record, Field::CostCentre)?.map(str::to_owned),
+                name: self.text(record, Field::AllocationName)?.map(str::to_owned),
+                rank: self.rank(record)?,
+                qos: lowercase(Field::Qos)?
+                    .iter()
+                    .flat_map(|list| list.split([',', ';', ' ']))
+                    .filter(|name| !name.is_empty())
+                    .map(str::to_owned)
+                    .collect(),
             })
         });
         rows.collect::<Result<_, _>>().map_err(|problem| vec![problem])
+    }
+
+    fn rank(&self, record: &Record) -> Result<Option<u8>, Problem> {
+        let (Some(column), Some(text)) =
+            (self.layout.index(Field::Rank), self.text(record, Field::Rank)?)
+        else {
+            return Ok(None);
+        };
+        let rank = text.parse().ok().filter(|rank| *rank < 100);
+        rank.map(Some).ok_or_else(|| {
+            record.reject(
+                column,
+                "is no place in the order of use. Enter a whole number from 0 to 99.",
+            )
+        })
     }
 
     fn project(&self, record: &Record) -> Result<String, Problem> {

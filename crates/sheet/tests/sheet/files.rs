@@ -27,6 +27,9 @@ fn separated_by(separator: &str) -> String {
 fn the_sample_is_read_exactly() {
     let rows = rows(SAMPLE);
     let expected = Row {
+        name: None,
+        rank: None,
+        qos: Vec::new(),
         department: None,
         cost_centre: None,
         row: 3,

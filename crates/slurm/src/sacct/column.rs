@@ -33,6 +33,7 @@ pub enum Field {
     Gres,
     NodeList,
     AdminComment,
+    Wckey,
     Name,
 }
 
@@ -201,7 +202,7 @@ const KNOWN: &[Column] = &[
     unused("UID", 6, Kind::Measure),
     used("User", 9, Kind::Word, Field::User),
     unused("UserCPU", 10, Kind::Measure),
-    unused("WCKey", 10, Kind::Text),
+    used("WCKey", 10, Kind::Text, Field::Wckey),
     unused("WCKeyID", 10, Kind::Measure),
     unused("WorkDir", 20, Kind::Text),
 ];

@@ -22,6 +22,7 @@ pub struct Job {
     pub qos: Option<String>,
     #[serde(skip)]
     pub reservation: Option<String>,
+    pub wckey: Option<String>,
     /// `None` only without a State column.
     pub state: Option<JobState>,
     #[serde(skip)]

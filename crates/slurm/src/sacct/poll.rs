@@ -21,6 +21,9 @@ pub const RUN_FORMAT: &str = "JobIDRaw,JobID,User,Account,Partition,QOS,Reservat
 /// For the same command with `--allocations`.
 pub const NAME_FORMAT: &str = "JobIDRaw,Start,JobName";
 
+/// Like `NAME_FORMAT`, and read like it.
+pub const WCKEY_FORMAT: &str = "JobIDRaw,Start,WCKey";
+
 type Cells<'a> = [&'a str; 20];
 
 /// A raw job id and a start.

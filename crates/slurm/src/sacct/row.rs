@@ -140,6 +140,7 @@ impl Row<'_> {
             partition: self.text(Field::Partition),
             qos: self.text(Field::Qos),
             reservation: self.text(Field::Reservation),
+            wckey: self.text(Field::Wckey),
             state: value::state(self.get(Field::State)),
             exit_code: self.text(Field::ExitCode),
             submit,

@@ -16,8 +16,10 @@ use super::books::Facts;
 use super::server::{Answer, Server, purser};
 use super::wait_until;
 
-/// Allocation 1 and 2, each with a member.
-const PROJECTS: [(&str, &str); 2] = [("climate", "member"), ("other", "outsider")];
+/// The projects of allocation 1 and 2, and then two that share the second. Each has a member.
+const PROJECTS: [(&str, &str); 4] =
+    [("climate", "member"), ("other", "outsider"), ("left", "outsider"), ("right", "outsider")];
+pub const TREE: &str = "Cluster - 'lab'\nParent - 'root'\nAccount - 'other'\nParent - 'other'\nAccount - 'left'\nAccount - 'right'\n";
 const JOBS_IN_AN_IMPORT: i64 = 120;
 
 /// What all clients share.
@@ -90,7 +92,7 @@ impl<'a> Client<'a> {
         self.serial += 1;
         let project = self.chance.random_range(0..2);
         match self.chance.random_range(0..20) {
-            0..7 => self.hold(project),
+            0..7 => self.hold(),
             7..11 => self.end(),
             11..13 => self.grant(project + 1),
             13..15 => self.transfer(project + 1, 2 - project),
@@ -140,7 +142,8 @@ impl<'a> Client<'a> {
         assert_eq!(reply["rejected"], json!([]));
     }
 
-    fn hold(&mut self, project: usize) {
+    fn hold(&mut self) {
+        let project = self.chance.random_range(0..PROJECTS.len());
         let (billing, minutes) =
             (self.chance.random_range(1..200), self.chance.random_range(1..90));
         let job = Job { id: self.serial, run: 0, project, billing, minutes };
@@ -148,7 +151,7 @@ impl<'a> Client<'a> {
             Some(hold) => {
                 self.load.expect(format!("hold {}", job.id), billing * minutes);
                 self.running.push(Job { run: hold["id"].as_i64().unwrap(), ..job });
-                self.load.count("holds");
+                self.load.count(if project < 2 { "holds" } else { "holds on a shared pot" });
             }
             // As the hook does, which also frees what an unanswered attempt may have held.
             None => {
@@ -236,7 +239,8 @@ impl<'a> Client<'a> {
         let start = self.load.jobs_start_at.timestamp();
         for _ in 0..JOBS_IN_AN_IMPORT {
             self.serial += 1;
-            let (job, (account, user)) = (self.serial, PROJECTS[self.chance.random_range(0..2)]);
+            let (job, (account, user)) =
+                (self.serial, PROJECTS[self.chance.random_range(0..PROJECTS.len())]);
             export += &format!("{job}|{user}|{account}|cpu|COMPLETED|{start}|60|billing=2,cpu=2\n");
             self.load.expect(format!("charge {job}"), 2);
         }

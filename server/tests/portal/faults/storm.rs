@@ -3,6 +3,7 @@
 //! `FAULTS_SEED` picks the requests and the faults, though not how they fall together in time.
 //! `FAULTS_SECONDS` is the least that it lasts.
 
+use std::io::Write;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -13,15 +14,16 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::load::{Client, Load};
+use super::load::{Client, Load, TREE};
 use super::postgres::Postgres;
 use super::server::{Server, purser};
 use super::{Centre, books, wait_until};
 
 const CLIENTS: i64 = 6;
 /// A run in which one of these never happened has not tested it.
-const MUST_HAPPEN: [&str; 12] = [
+const MUST_HAPPEN: [&str; 13] = [
     "holds",
+    "holds on a shared pot",
     "refused holds",
     "ends",
     "grants",
@@ -96,6 +98,9 @@ fn no_acknowledged_write_is_lost_or_booked_twice_and_nothing_overdraws() {
     let mut chance = ChaCha8Rng::seed_from_u64(seed);
     let mut centre = Centre::new();
     let database_url = centre.postgres.url();
+    let mut tree = purser(&database_url, &["import", "sacctmgr", "-"]).spawn().unwrap();
+    tree.stdin.take().unwrap().write_all(TREE.as_bytes()).unwrap();
+    assert!(tree.wait().unwrap().success());
     let load = &Load {
         servers: [Server::new(&database_url), Server::new(&database_url)],
         database_url,

@@ -5,6 +5,7 @@ mod clusters;
 mod device_login;
 mod estimates;
 mod extremes;
+mod funds;
 mod lab;
 mod ledger;
 mod members;
@@ -13,6 +14,7 @@ mod organisations;
 mod outputs;
 mod people;
 mod privacy;
+mod project_life;
 mod repeats;
 mod reporting;
 mod requests;
@@ -54,6 +56,8 @@ const TABLES: &[&[Row]] = &[
     bills::ROUTES,
     clusters::ROUTES,
     device_login::ROUTES,
+    funds::ROUTES,
+    project_life::ROUTES,
     lab::ROUTES,
     ledger::ROUTES,
     members::ROUTES,

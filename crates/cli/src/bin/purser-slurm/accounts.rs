@@ -39,9 +39,25 @@ impl Difference {
         let (on_cluster, in_account) =
             (&format!("Cluster={cluster}"), &format!("Account={}", change.account()));
         match change {
-            AccountChange::AddAccount { account } => {
-                slurm.change_accounts(&["add", "account", &format!("Name={account}"), on_cluster])
+            AccountChange::AddAccount { account, parent } => {
+                let parent = &format!("Parent={}", parent.as_deref().unwrap_or("root"));
+                slurm.change_accounts(&[
+                    "add",
+                    "account",
+                    &format!("Name={account}"),
+                    on_cluster,
+                    parent,
+                ])
             }
+            AccountChange::SetParent { account, parent } => slurm.change_accounts(&[
+                "modify",
+                "account",
+                "where",
+                &format!("Name={account}"),
+                on_cluster,
+                "set",
+                &format!("Parent={parent}"),
+            ]),
             AccountChange::AddUser { account, user } => {
                 slurm.change_accounts(&[
                     "add",

@@ -114,26 +114,32 @@ local function judge_allocation(job, allocation, cost, unit)
     return verdict, words
 end
 
-local function allocation_for(account, partition, unit)
-    for _, allocation in ipairs(account.allocations) do
-        if allocation.partitions[partition] and allocation.unit == unit then return allocation end
+-- Those of the nearest account that has one for the job, in the order of their use.
+local function allocations_for(account, placed, unit)
+    local found = {}
+    for _, allocation in ipairs(account.is_enforced and account.allocations or {}) do
+        if allocation.partitions[placed.partition] and allocation.unit == unit
+            and (not allocation.qos or allocation.qos[placed.qos])
+            and (not found[1] or found[1].account == allocation.account) then
+            found[#found + 1] = allocation
+        end
     end
+    return found
 end
 
--- Gives the verdict, its words, and the QOS to which the ladder moves the job.
-local function judge_size(job, sheet, account, placed)
-    local partition = sheet.partitions[placed.partition]
-    local rate = rate_of(sheet.rates, placed)
-    if not (partition.confirmed or rate.unit and rate.per_hour) then return FINE end
+local judge_size
+
+-- `allocation` is nil where none covers the job, or none is needed.
+local function judge_with(job, sheet, account, placed, allocation)
+    local partition, rate = sheet.partitions[placed.partition], rate_of(sheet.rates, placed)
     local unit = rate.unit or partition.resource
-    local allocation = allocation_for(account, placed.partition, unit)
     if allocation and allocation.closed_qos[placed.qos] then
         return UNPAYABLE, "This QOS is closed to the allocation at its present use. Choose another with --qos."
     end
     local low = allocation and allocation.low_qos
     if low and low ~= placed.qos and not (placed.is_lowered or allocation.open_qos[placed.qos]) then
-        placed.qos, placed.is_lowered = low, true
-        local verdict, words = judge_size(job, sheet, account, placed)
+        local lowered = setmetatable({ qos = low, is_lowered = true }, { __index = placed })
+        local verdict, words = judge_size(job, sheet, account, lowered)
         return verdict, words, low
     end
 
@@ -144,14 +150,35 @@ local function judge_size(job, sheet, account, placed)
     local cost = price_of(rate, placed.tres, minutes, named and named.parts or 60)
     if allocation and allocation.admits == "refuse" then cost = math.max(cost, 1) end
     if cost == 0 then return FINE end
-    if not allocation then
+    if not allocation and account.is_enforced then
         return UNPAYABLE, "No current allocation covers this account and partition. "
             .. "Choose another with --account or --partition, or request an allocation."
     end
-    local verdict, words = judge_allocation(job, allocation, cost, named)
+    local verdict, words = FINE, nil
+    if allocation then verdict, words = judge_allocation(job, allocation, cost, named) end
     -- A QOS or an association can put a shorter limit in place of the partition's longest.
     if not (asked or partition.default_minutes) then verdict = math.min(verdict, SHORT) end
+    local left = (not allocation or allocation.is_billed) and account.left_under_limit[unit]
+    -- Only a warning, since the job may start in the next month.
+    if verdict == FINE and left and cost > left then
+        return SHORT, "The project's monthly cost limit leaves too little for this job. Its lead can raise the limit."
+    end
     return verdict, words
+end
+
+-- Gives the verdict, its words, and the QOS to which the ladder moves the job.
+function judge_size(job, sheet, account, placed)
+    local partition, rate = sheet.partitions[placed.partition], rate_of(sheet.rates, placed)
+    if not (partition.confirmed or rate.unit and rate.per_hour) then return FINE end
+    local allocations = allocations_for(account, placed, rate.unit or partition.resource)
+    local best, best_words, best_qos
+    for index = 1, math.max(#allocations, 1) do
+        local verdict, words, qos = judge_with(job, sheet, account, placed, allocations[index])
+        if not best or verdict < best or (verdict == best and best_qos and not qos) then
+            best, best_words, best_qos = verdict, words, qos
+        end
+    end
+    return best, best_words, best_qos
 end
 
 -- A job that may get more nodes may reach a cheaper rate with them.
@@ -175,12 +202,17 @@ end
 local function judge(job, sheet)
     local name = job.account or job.default_account
     if not name then return FINE end
+    if sheet.wckey_accounts[name:lower()] then
+        -- Without one, Slurm may yet fill in the user's default.
+        name = job.wckey and job.wckey:gsub("^%*", "")
+        if not name or not sheet.accounts[name:lower()] then return FINE end
+    end
     for reservation in (job.reservation or ""):gmatch("[^,]+") do
         if sheet.paid_reservations[reservation] then return FINE end
     end
     local account = sheet.accounts[name:lower()] or sheet.accounts[name]
-        or { is_enforced = sheet.is_enforced, allocations = {} }
-    if not account.is_enforced then return FINE end
+        or { is_enforced = sheet.is_enforced, allocations = {}, left_under_limit = {} }
+    if not (account.is_enforced or next(account.left_under_limit)) then return FINE end
     local best, best_words, best_qos
     for partition in (job.partition or sheet.default_partition or ""):gmatch("[^,]+") do
         if not sheet.partitions[partition] then return FINE end

@@ -61,7 +61,7 @@ impl<'a> BalanceSheet<'a> {
         let accounts = self.balances.accounts.iter().map(|(name, account)| {
             let allocations: Vec<Value> =
                 account.allocations.iter().map(|allocation| self.allocation(allocation)).collect();
-            (name.clone(), json!({"is_enforced": account.is_enforced, "allocations": allocations}))
+            (name.clone(), json!({"is_enforced": account.is_enforced, "allocations": allocations, "left_under_limit": account.left_under_limit}))
         });
         let partitions = self.partitions.iter().filter_map(|partition| self.partition(partition));
         let sheet = json!({
@@ -73,6 +73,7 @@ impl<'a> BalanceSheet<'a> {
             "rates": Vec::from_iter(self.balances.rates.iter().map(row)),
             "units": self.balances.units,
             "paid_reservations": set(&self.balances.paid_reservations),
+            "wckey_accounts": set(&self.balances.wckey_accounts),
             "accounts": accounts.collect::<Map<_, _>>(),
         });
         let now = Utc::now();
@@ -130,6 +131,9 @@ impl<'a> BalanceSheet<'a> {
         });
         json!({
             "partitions": set(&allocation.partitions),
+            "account": allocation.account,
+            "qos": (!allocation.qos.is_empty()).then(|| set(&allocation.qos)),
+            "is_billed": allocation.is_billed,
             "unit": allocation.resource,
             "admits": allocation.rung.jobs,
             "low_qos": allocation.rung.qos.as_ref().filter(|_| self.balances.moves_jobs),

@@ -9,6 +9,7 @@ const OPENING: &str = "[waits for credit: billing=";
 /// `job_submit.lua` writes this too.
 const LOWERED: &str = "[until credit returns, moved from QOS ";
 const NO_REQUEUE: &str = ", no-requeue";
+const WCKEY: &str = ", wckey ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
@@ -18,11 +19,16 @@ pub struct Mark {
     pub tres: Option<AllocTres>,
     /// Holding a job takes `Requeue=1`, so the owner's choice is put back on release.
     pub may_requeue: bool,
+    /// It may name the project, and `squeue` is not asked for it.
+    pub wckey: Option<String>,
 }
 
 impl Mark {
     pub fn find(admin_comment: &str) -> Option<Self> {
         let inside = admin_comment.rsplit_once(OPENING)?.1.strip_suffix(']')?;
+        let (inside, wckey) = inside
+            .split_once(WCKEY)
+            .map_or((inside, None), |halves| (halves.0, Some(halves.1.to_owned())));
         let size = inside.strip_suffix(NO_REQUEUE);
         let (billing, tres) =
             size.unwrap_or(inside).split_once(',').unwrap_or((size.unwrap_or(inside), ""));
@@ -30,6 +36,7 @@ impl Mark {
             billing: billing.parse().ok()?,
             tres: AllocTres::parse(tres),
             may_requeue: size.is_none(),
+            wckey,
         })
     }
 
@@ -43,9 +50,10 @@ impl fmt::Display for Mark {
         let tres = self.tres.as_ref().map(|tres| format!(",{}", tres.as_str())).unwrap_or_default();
         write!(
             f,
-            "{OPENING}{}{tres}{}]",
+            "{OPENING}{}{tres}{}{}]",
             self.billing,
-            if self.may_requeue { "" } else { NO_REQUEUE }
+            if self.may_requeue { "" } else { NO_REQUEUE },
+            self.wckey.as_ref().map(|key| format!("{WCKEY}{key}")).unwrap_or_default()
         )
     }
 }
@@ -97,6 +105,7 @@ mod tests {
                 billing: 64,
                 tres: AllocTres::parse("cpu=4,node=1").filter(|_| may_requeue),
                 may_requeue,
+                wckey: (!may_requeue).then(|| "astro".to_owned()),
             };
             assert_eq!(Mark::find(&format!("Too little: 1 < 2 {mark}")), Some(mark.clone()));
             let (lowered, comment) =

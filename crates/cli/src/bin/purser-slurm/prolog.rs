@@ -1,5 +1,6 @@
 //! Decides whether a job starts. As the only prolog, it keeps a job from starting by exiting 1.
 
+use purser_domain::membership::is_plain_name;
 use std::panic::catch_unwind;
 use std::path::Path;
 use std::process::ExitCode;
@@ -94,6 +95,7 @@ impl<'a> Start<'a> {
             started_at: job.started_at.context("squeue shows no start time")?,
             user: job.user,
             account: job.account,
+            wckey: variable("SLURM_JOB_WCKEY").ok(),
             partition: job.partition,
             billing: job.billing,
             tres: entry.tres.as_ref().map(|tres| tres.as_str().to_owned()),
@@ -156,8 +158,17 @@ impl<'a> Start<'a> {
         let address = self.leader.clone().unwrap_or_else(|| self.entry.address());
         let marked = if self.config.when_short == WhenShort::Hold && can_wait {
             let may_requeue = self.mark().map_or(self.entry.may_requeue, |mark| mark.may_requeue);
-            let mark =
-                Mark { billing: self.hold.billing, tres: self.entry.tres.clone(), may_requeue };
+            let mark = Mark {
+                billing: self.hold.billing,
+                tres: self.entry.tres.clone(),
+                may_requeue,
+                wckey: self
+                    .hold
+                    .wckey
+                    .as_deref()
+                    .map(|key| key.trim_start_matches('*').to_owned())
+                    .filter(|key| is_plain_name(key)),
+            };
             let comment = format!(
                 "AdminComment={}",
                 Lowered::kept(self.entry.admin_comment.as_deref(), format!("{words} {mark}"))
@@ -231,6 +242,7 @@ impl<'a> Start<'a> {
             started_at: hold.started_at,
             user: hold.user,
             account: hold.account,
+            wckey: hold.wckey,
             partition: hold.partition,
             label: hold.label,
             name: hold.name,

@@ -122,9 +122,10 @@ impl<'a> Slurm<'a> {
         &self,
         from: DateTime<Utc>,
         to: DateTime<Utc>,
+        format: &str,
     ) -> Result<HashMap<RunKey, String>> {
         let selection = [ending_between(from, to), vec!["--allocations".to_owned()]].concat();
-        let (text, delimiter) = self.sacct(&selection, poll::NAME_FORMAT)?;
+        let (text, delimiter) = self.sacct(&selection, format)?;
         Ok(poll::names(&text, &delimiter)?)
     }
 

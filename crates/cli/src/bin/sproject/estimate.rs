@@ -92,7 +92,11 @@ fn lines(estimate: &Estimate, units: &purser_domain::Units, chosen: Unit) -> Vec
     };
     let mut lines = vec![
         format!("Job       {}", job.describe()),
-        format!("Costs     at most {}{funding}", cost(estimate.most_cost())),
+        format!(
+            "Costs     at most {}{}{funding}",
+            cost(estimate.most_cost()),
+            estimate.money.as_ref().map(|money| format!(" ({money})")).unwrap_or_default()
+        ),
         format!("Starts    {}{}", timing.headline().to_lowercase(), bound.unwrap_or_default()),
     ];
     lines.extend(

@@ -57,7 +57,12 @@ struct Failure {
 
 pub fn allocations(client: &Client, query: &AllocationQuery) -> Result<Table> {
     let current = query.current_only.then_some(("current", "true"));
-    let mut allocations: Vec<Allocation> = list(client, "/allocations", &query.scope, current)?;
+    let mut allocations: Vec<Allocation> = list(
+        client,
+        "/allocations",
+        &query.scope,
+        [("inherited", "true")].into_iter().chain(current),
+    )?;
     let units = crate::units::fetch(client)?;
     allocations.iter_mut().for_each(|allocation| allocation.units = units.clone());
 
@@ -183,11 +188,11 @@ fn description(project: &str, resource: Resource) -> Cell {
     Cell::Text(format!("{project}::{resource}"))
 }
 
-fn list<T: DeserializeOwned>(
+fn list<'a, T: DeserializeOwned>(
     client: &Client,
     path: &str,
-    scope: &Scope,
-    filter: Option<(&str, &str)>,
+    scope: &'a Scope,
+    filter: impl IntoIterator<Item = (&'a str, &'a str)>,
 ) -> Result<Vec<T>> {
     let project = scope.project.as_deref();
     let query: Vec<_> = project.map(|name| ("project", name)).into_iter().chain(filter).collect();

@@ -26,7 +26,8 @@ pub(super) async fn tell_users(
         join partitions t on t.cluster_id = m.cluster_id and coalesce(m.partition_id, t.id) = t.id
         join allocations a on a.resource = t.resource and t.id <@ a.pool and not a.cancelled
             and a.starts_at < m.ends_at and a.ends_at > m.starts_at
-        join memberships using (project_id)
+        join memberships s on s.project_id = a.project_id or s.project_id in (
+            select project_id from inherited_allocations where allocation_id = a.id and during && tstzrange(m.starts_at, m.ends_at))
         where m.id = $1"#,
         outage.id
     );

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::tasks;
 use crate::sacct::value;
 
-pub const COLUMNS: [&str; 20] = [
+pub const COLUMNS: [&str; 21] = [
     "JobID",
     "JobIDRaw",
     "Cluster",
@@ -28,6 +28,7 @@ pub const COLUMNS: [&str; 20] = [
     "AllocTRES",
     "NodeList",
     "AdminComment",
+    "WCKey",
     "JobName",
 ];
 pub const RAW_ID: usize = 1;
@@ -103,6 +104,8 @@ pub struct Job {
     reservation: Reservation,
     #[serde(default)]
     comment: Value,
+    #[serde(default)]
+    wckey: Value,
     #[serde(default)]
     exit_code: Value,
 }
@@ -198,6 +201,7 @@ impl Job {
             tres_list(&self.tres.allocated),
             text(self.nodes.as_deref()),
             text(self.comment["administrator"].as_str()),
+            text(self.wckey["wckey"].as_str()),
             text(self.name.as_deref()),
         ]
     }

@@ -6,7 +6,7 @@ use purser_domain::priority::{Priorities, PriorityChange};
 use purser_domain::scheduler::Balances;
 use purser_slurm::squeue::Entry;
 
-use crate::budget::{self, Waiting};
+use crate::budget::{Claims, Waiting};
 use crate::mark::Lowered;
 use crate::slurm::Slurm;
 
@@ -62,7 +62,9 @@ fn wanted_move(balances: &Balances, entry: &Entry) -> Option<(String, String)> {
     // A user who has since chosen another QOS keeps that choice.
     let asked = mark.as_ref().filter(|mark| mark.to == present).map_or(present, |mark| &mark.from);
     let job = Waiting { qos: Some(asked), ..Waiting::of(entry) };
-    let rung = budget::allocation(balances, &job, entry.job.first_partition())
+    let rung = Claims::default()
+        .prospect(balances, &job, entry.job.first_partition())
+        .allocation
         .map(|allocation| &allocation.rung);
     let low = rung.filter(|_| balances.moves_jobs).and_then(|rung| rung.lowers(asked));
     let rest = mark.as_ref().map_or(comment.to_owned(), |mark| mark.removed_from(comment));

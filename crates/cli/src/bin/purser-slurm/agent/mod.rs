@@ -45,6 +45,8 @@ struct Agent<'a> {
     /// The portal has been told these jobs' names lately.
     named_jobs: HashSet<i64>,
     settling: Settling,
+    /// Until the portal has said that its rules have no use for them.
+    may_need_wckeys: bool,
     /// The portal's list of accounts that was last applied to Slurm.
     accounts: Option<ManagedAccounts>,
     /// The shares and QOS that Slurm was last found to have, or was given.
@@ -73,6 +75,7 @@ pub fn run(config: &Config, once: bool) -> Result<ExitCode> {
         under_way: UnderWay::default(),
         named_jobs: HashSet::new(),
         settling: Settling::default(),
+        may_need_wckeys: true,
         accounts: None,
         priorities: Priorities::default(),
         has_failed: Cell::new(false),
@@ -173,6 +176,7 @@ impl Agent<'_> {
         let Some(mut balances) = self.attempt("fetch the balances", self.portal.balances()) else {
             return;
         };
+        self.may_need_wckeys = !balances.wckey_accounts.is_empty();
         // Slurm would reject a job that is moved to a QOS which its account may not use yet.
         for (name, account) in &mut balances.accounts {
             let allowed =

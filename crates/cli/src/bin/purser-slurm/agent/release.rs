@@ -24,7 +24,14 @@ fn fitting<'a>(queue: &'a [Entry], balances: &Balances) -> Vec<(&'a Entry, Mark)
     let marked = |entry: &'a Entry| Some((entry, Mark::find(entry.admin_comment.as_deref()?)?));
     let as_started = |entry: &'a Entry, mark: &Mark| {
         let tres = mark.tres.clone().or(entry.tres.clone()).unwrap_or_default();
-        Waiting { allotment: Allotment::new(mark.billing, Some(tres)), ..Waiting::of(entry) }
+        let named =
+            mark.wckey.as_ref().filter(|_| balances.wckey_accounts.contains(&entry.job.account));
+        let account = named.map_or(entry.job.account.clone(), |key| key.to_lowercase());
+        Waiting {
+            account,
+            allotment: Allotment::new(mark.billing, Some(tres)),
+            ..Waiting::of(entry)
+        }
     };
     let mut claims = Claims::default();
     let mut held = Vec::new();
@@ -86,7 +93,7 @@ mod tests {
             may_requeue: true,
             admin_comment: Some(format!(
                 "{words} {}",
-                Mark { billing: 2, tres: None, may_requeue: true }
+                Mark { billing: 2, tres: None, may_requeue: true, wckey: None }
             )),
         }
     }
@@ -104,6 +111,10 @@ mod tests {
                 "left_under_cap": {"ben": 150},
             }]}},
         });
+        released_with(queue, balances)
+    }
+
+    fn released_with(queue: &[Entry], balances: serde_json::Value) -> Vec<i64> {
         let fitting = fitting(queue, &serde_json::from_value(balances).unwrap());
         fitting.iter().map(|(entry, _)| entry.job.job).collect()
     }
@@ -113,6 +124,32 @@ mod tests {
         let queue = [held(4, "ada"), held(3, "ada"), held(2, "ben"), held(1, "ben")];
         assert_eq!(released(&queue, 99), [0; 0]);
         assert_eq!(released(&queue, 299), [1, 3]);
+    }
+
+    #[test]
+    fn a_second_allocation_and_a_monthly_limit_both_count() {
+        let with = |account: serde_json::Value| {
+            let balances = json!({
+                "partitions": {"cpu": {"resource": "cpu", "confirmed": true, "factor": 1000}},
+                "qos_factors": {}, "paid_reservations": [], "is_enforced": true, "accounts": {"astro": account},
+            });
+            released_with(&[held(1, "ada"), held(2, "ada"), held(3, "ada")], balances)
+        };
+        let pot = |id, account| json!({"id": id, "account": account, "resource": "cpu", "partitions": ["cpu"], "available": 150, "is_billed": true, "left_under_cap": {}});
+        let pots = [pot(1, "astro"), pot(2, "astro"), pot(3, "physics")];
+        assert_eq!(with(json!({"is_enforced": true, "allocations": pots})), [1, 2]);
+        assert_eq!(
+            with(
+                json!({"is_enforced": true, "allocations": pots, "left_under_limit": {"cpu": 199}})
+            ),
+            [1]
+        );
+        assert_eq!(
+            with(
+                json!({"is_enforced": false, "allocations": [], "left_under_limit": {"cpu": 200}})
+            ),
+            [1, 2]
+        );
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! All of it comes from slurmdbd, which others need too. So it works in rounds of at most three
 //! `sacct` calls, rests five seconds for each, and asks only what an index can answer.
 
+use purser_slurm::sacct::poll;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -141,8 +142,12 @@ impl Agent<'_> {
         report_unreadable(&ended.unreadable);
         if ended.rows.iter().any(|row| !self.named_jobs.contains(&row.run.job)) {
             // No name is worth holding up a charge for.
-            let names = self.slurm.names_between(from, to).unwrap_or_default();
+            let names = self.slurm.names_between(from, to, poll::NAME_FORMAT).unwrap_or_default();
             ended.rows.iter_mut().for_each(|row| row.run.name = names.get(&key(&row.run)).cloned());
+        }
+        if self.may_need_wckeys && !ended.rows.is_empty() {
+            let mut wckeys = self.slurm.names_between(from, to, poll::WCKEY_FORMAT)?;
+            ended.rows.iter_mut().for_each(|row| row.run.wckey = wckeys.remove(&key(&row.run)));
         }
         let rows = ended.rows.len();
         // What ended in the last seconds may not be in the database yet.

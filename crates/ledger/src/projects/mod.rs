@@ -1,5 +1,9 @@
 //! Lists, creates, describes and retires projects.
 
+pub mod closing;
+pub mod monthly_limit;
+pub mod owned_nodes;
+
 use purser_domain::{Minutes, ProjectId};
 use purser_platform::checks::Checks;
 use purser_platform::messages::acts;
@@ -28,12 +32,16 @@ pub struct Project {
     pub managed: bool,
     /// Whether it is managed, and some cluster allows that.
     pub portal_owns_membership: bool,
+    /// Since when its jobs are refused.
+    pub closed_at: Option<chrono::DateTime<chrono::Utc>>,
+    pub owns_nodes: bool,
 }
 
 pub async fn get(portal: &Portal, actor: &Actor, name: &str) -> Result<Project> {
     let project = sqlx::query_as!(
         Project,
-        r#"select id, name, title, exempt, retired, funder, grant_number, private_jobs, managed,
+        r#"select id, name, title, exempt, retired, funder, grant_number, private_jobs, managed, closed_at,
+            exists (select from owned_nodes where project_id = projects.id) as "owns_nodes!",
             id in (select id from portal_owned_projects) as "portal_owns_membership!"
         from projects where name = $1"#,
         name.to_lowercase()
@@ -54,6 +62,10 @@ pub struct Filter {
     pub waiting: bool,
     /// The retired ones instead of the others.
     pub retired: bool,
+    /// Only those whose last lead has left.
+    pub without_lead: bool,
+    /// Only those that have run no job for a year.
+    pub idle: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -86,13 +98,16 @@ pub async fn list(
             (select count(*) from memberships where project_id = p.id) as "members!",
             (select count(*) from allocations
                 where project_id = p.id and starts_at <= $4 and ends_at > $4 and not cancelled)
-                as "current_allocations!",
+                + (select count(*) from inherited_allocations
+                    where project_id = p.id and during @> $4::timestamptz and p.closed_at is null) as "current_allocations!",
             coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!",
             coalesce(w.by_unit, '{}') as "waiting!: _"
         from (
             select * from projects p
             where is_among(id, $1) and retired = $7
                 and ($2::text is null or strpos(lower(concat_ws(' ', name, title, funder, grant_number)), lower($2)) > 0)
+                and (not $8 or id in (select id from projects_without_lead))
+                and (not $9 or id in (select idle_projects($4::timestamptz::date)))
                 and (not $3 or exists (
                     select from monthly_usage where project_id = p.id
                         and (standing = 'unpriced' or standing in ('unconfirmed', 'uncovered') and charged > 0)))
@@ -111,7 +126,9 @@ pub async fn list(
         portal.now(),
         paging.rows_to_fetch(),
         paging.offset()?,
-        filter.retired
+        filter.retired,
+        filter.without_lead,
+        filter.idle
     );
     paging.by_offset(projects.fetch_all(&portal.lookups).await?)
 }
@@ -157,8 +174,10 @@ pub async fn add(portal: &Portal, actor: &Actor, name: &str) -> Result<()> {
 pub async fn retire(portal: &Portal, actor: &Actor, name: &str, retired: bool) -> Result<()> {
     let project = get(portal, actor, name).await?;
     actor.require(Power::MoveCredit)?;
-    let update = sqlx::query!(
-        "update projects set retired = $2 where id = $1
+    if !retired && project.closed_at.is_some() {
+        return closing::reopen(portal, actor, name).await;
+    }
+    let update = sqlx::query!( "update projects set retired = $2 where id = $1
         and not ($2 and exists (select from allocations where project_id = $1 and ends_at > $3 and not cancelled))",
         project.id.0,
         retired,
