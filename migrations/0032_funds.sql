@@ -100,6 +100,7 @@ select p.project_id, a.id as allocation_id,
         where n.project_id = any(p.project_id || array(
                 select parent_id from parent_accounts
                 where project_id = p.project_id and depth < p.depth and days @> span))
+            and coalesce(n.owned_nodes_id, a.owned_nodes_id) is null
             and not n.cancelled and n.resource = a.resource and n.pool @> a.pool
             and (n.qos = '{}' or (a.qos <> '{}' and n.qos @> a.qos))), '{}') as during
 from parent_accounts p

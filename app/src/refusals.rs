@@ -50,6 +50,7 @@ fn cause_label(cause: RefusalCause) -> &'static str {
         RefusalCause::NoAllocation => "No allocation",
         RefusalCause::Ceiling => "Ahead of its schedule",
         RefusalCause::QosClosed => "QOS closed",
+        RefusalCause::ProjectClosed => "Project closed",
         RefusalCause::MonthlyLimit => "Over the monthly cost limit",
     }
 }
@@ -139,6 +140,9 @@ fn why(failure: &Failure) -> AnyView {
     let payer = failure.payer.as_ref().unwrap_or(project);
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
+        RefusalCause::InsufficientCredit if failure.had_choice => format!(
+            "It needed {needs} from one allocation, but the most that any of {payer} had available was {has}. The figures below are of that one."
+        ),
         RefusalCause::InsufficientCredit => {
             format!("It needed {needs}, but {payer} had {has} available.")
         }
@@ -151,6 +155,11 @@ fn why(failure: &Failure) -> AnyView {
         RefusalCause::MemberCap => {
             format!("It needed {needs}, but {} had {has} left under their cap.", failure.user)
         }
+        RefusalCause::ProjectClosed => format!("The project {project} was closed."),
+        RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(project) => format!(
+            "Under {project}, a job must name its project with --wckey. This one named none that {} is a member of.",
+            failure.user
+        ),
         RefusalCause::MonthlyLimit => {
             format!("It needed {needs}, but the monthly cost limit of {project} left {has}.")
         }
@@ -199,9 +208,10 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
     let left = unit_for(failure).short(failure.available);
     let now = has_changed.then(|| match failure.cause {
         RefusalCause::InsufficientCredit | RefusalCause::Ceiling => {
-            format!("{} has {left} available", failure.project)
+            format!("{} has {left} available", failure.payer.as_ref().unwrap_or(&failure.project))
         }
         RefusalCause::MonthlyLimit => format!("the monthly cost limit leaves {left}"),
+        RefusalCause::ProjectClosed => "its project is closed".to_owned(),
         RefusalCause::QosClosed => "its QOS is closed".to_owned(),
         RefusalCause::MemberCap => format!("{} has {left} left under their cap", failure.user),
         RefusalCause::NoAllocation => format!("no allocation covers {}", failure.partition),
@@ -240,7 +250,7 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
     let request = |query: &[(&str, &str)]| link::to("/requests/new", query);
     let (remedy, whom, action) = match failure.cause {
         RefusalCause::InsufficientCredit
-            if failure.payer.as_ref().is_some_and(|payer| *payer != failure.project) =>
+            if failure.is_paid_from_above() =>
         {
             (
                 "Get more credit. ",
@@ -268,7 +278,9 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
                 .map(|id| anchor(format!("/allocations/{id}"), "See its schedule"));
             return view! { <li><strong>"Wait until more of the award is released. "</strong>{schedule}</li> }.into_any();
         }
-        RefusalCause::QosClosed => return ().into_any(),
+        RefusalCause::ProjectClosed => return view! { <li><strong>"Use another account, or ask a manager to reopen the project."</strong></li> }.into_any(),
+RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(&failure.project) => return view! { <li><strong>"Submit it with --wckey and the name of a project of yours. "</strong>{anchor("/join", "Ask to join one")}</li> }.into_any(),
+RefusalCause::QosClosed => return ().into_any(),
         RefusalCause::MemberCap => (
             "Have the cap raised. ",
             "Ask the project's lead. ",
@@ -316,9 +328,14 @@ fn details(failure: &Failure) -> AnyView {
         anchor(
             format!("/allocations/{id}"),
             format!(
-                "{} · {}",
+                "{} · {}{}",
                 failure.payer.as_ref().unwrap_or(&failure.project),
-                centre::label(failure.resource)
+                centre::label(failure.resource),
+                failure
+                    .allocation_name
+                    .as_ref()
+                    .map(|name| format!(" · {name}"))
+                    .unwrap_or_default()
             ),
         )
     };

@@ -60,6 +60,13 @@ test("a wckey names the project, whose monthly limit holds a job until its lead 
     await project.holds(0);
     expect((await project.allocation()).debit).toBe((await shared.rows()).at(-1)?.elapsed);
     expect(await shared.runs()).toEqual([]);
+
+    // Without a hold, only the agent's listing tells whose job it was.
+    const before = (await project.runs()).length;
+    await site.lab.withSettings([], async () => {
+      await shared.submit(wckey, "--time=1", "--wrap=true");
+      await expect.poll(async () => (await project.runs()).length).toBe(before + 1);
+    }, /^PrologSlurmctld=.*\n/m);
   } finally {
     await shared.cancelJobs();
     await site.api("/rules", { text: "" }, "PUT");

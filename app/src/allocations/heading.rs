@@ -33,7 +33,7 @@ pub fn heading(allocation: &Allocation) -> AnyView {
     let title = allocation.project_title.as_ref().unwrap_or(&allocation.project);
     let is_drawn_on = super::is_only_drawn_on(allocation);
     let parent = if is_drawn_on {
-        anchor("/allocations?current=true&inherited=true", "Allocations")
+        anchor("/allocations?current=true", "Allocations")
     } else {
         anchor(link::project(&allocation.project), title)
     };

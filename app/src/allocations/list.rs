@@ -14,7 +14,8 @@ use crate::web::{PageRequest, Section, centre};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let found = allocations::list(portal, actor, &request.query()?, &request.paging()).await?;
+    let filter = allocations::Filter { inherited: true, ..request.query()? };
+    let found = allocations::list(portal, actor, &filter, &request.paging()).await?;
     let is_manager = actor.can(Power::MoveCredit);
     let empty = match is_manager {
         true => {

@@ -46,20 +46,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let [project, resource] =
         ["project", "resource"].map(|field| request.value(field).unwrap_or_default().to_owned());
 
+    let is_beside = request.value("beside").is_some();
     Ok(request.page("New allocation", Section::Allocations, || {
         let resources = select(centre::resources().into_iter().map(|resource| (resource, centre::label(resource))));
-        let beside = request.value("beside").map(|_| {
-let unbilled = request.rules.has_bills().then(|| {
-let options = yes_or_no("What is spent of it is on no bill", false);
-view! { <Checkboxes name="unbilled" legend="Bills" options /> } });
-view! {
-                <Field name="name" label="Name (optional)" hint="Such as the name of a grant" />
-                <Field name="rank" label="Order of use" kind=Kind::Number default="2" hint="A job takes the lowest that has room for it. An allocation usually has 1, so enter 0 to use this one first" />
-                <Field name="qos" label="Only these QOS (optional)" kind=Kind::Name hint="With commas between them. It is then used before another of the same number" />
-                {unbilled}
-            }
-});
-view! {
+        view! {
             <div class="narrow">
                 <Heading title="New allocation" parent=anchor("/allocations?current=true", "Allocations") />
                 <div class="card">
@@ -77,7 +67,7 @@ view! {
                         <Field name="amount" label=if centre::rules().units.0.is_empty() { "Hours, or GiB of storage" } else { "Amount, in whole units, or GiB of storage" } kind=Kind::Number
                             hint="Such as 50,000. Storage is kept from the first day to the last" />
                         <Field name="reason" label="Reason" hint="For the statement, such as the award's number" />
-                        {beside}
+                        {is_beside.then(fund_fields)}
                         <Field name="carry_over_percent" label="Carry-over (optional)" kind=Kind::Number
                             hint="Percent that it takes over of what the allocation just before it leaves" />
                         {(!pool.is_empty()).then(|| view! {
@@ -89,6 +79,20 @@ view! {
             </div>
         }
     }))
+}
+
+fn fund_fields() -> AnyView {
+    let unbilled = centre::rules().has_bills().then(|| {
+        let options = yes_or_no("What is spent of it is on no bill", false);
+        view! { <Checkboxes name="unbilled" legend="Bills" options /> }
+    });
+    view! {
+        <Field name="name" label="Name (optional)" hint="Such as the name of a grant" />
+        <Field name="rank" label="Order of use" kind=Kind::Number default="2" hint="A job takes the lowest that has room for it. An allocation usually has 1, so enter 0 to use this one first" />
+        <Field name="qos" label="Only these QOS (optional)" kind=Kind::Name hint="With commas between them. It is then used before another of the same number" />
+        {unbilled}
+    }
+    .into_any()
 }
 
 pub async fn create(request: PageRequest) -> Result<Response> {

@@ -47,7 +47,7 @@ impl Sharing {
                 Some(name) if sees_all => anchor(link::project(name), name),
                 name => name.clone().unwrap_or("Other projects".to_owned()).into_any(),
             })
-            .number("Jobs", |row| grouped(row.jobs))
+            .number("Jobs", |row| row.jobs.map(grouped))
             .wide_only()
             .amount("Spent", unit, |row| row.debit)
             .amount("Held", unit, |row| row.held)

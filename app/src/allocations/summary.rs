@@ -249,6 +249,7 @@ pub fn table<'a>(caption: &str, allocations: &'a [Allocation]) -> Table<'a, Allo
         .text("Allocation", |allocation| {
             (anchor(super::address(allocation), super::name(allocation)), aside(about(allocation)))
         })
+        .class("wraps")
         .text("Used", |allocation| {
             let share = percent((allocation.debit + allocation.held).0, allocation.budget().0);
             view! { <span class="meter">{balance_bar(allocation)}<span>{share}</span></span> }

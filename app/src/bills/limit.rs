@@ -31,14 +31,11 @@ pub fn card(project: &Project, limit: &MonthlyLimit) -> Option<AnyView> {
     let form = request.actor().is_ok_and(|actor| actor.manages(project.id)).then(|| {
         let (action, default) = (format!("{}/monthly-limit", link::project(&project.name)), limit.amount.as_ref().map(|amount| amount.plain()).unwrap_or_default());
         let label = if currencies.len() == 1 { format!("Limit in {first}") } else { "Limit".to_owned() };
-        let currency = (currencies.len() > 1).then(|| {
-            let (kind, default) = (select(currencies.iter().map(|code| (code, code))), limit.currency.clone().unwrap_or(first));
-            view! { <Field name="currency" label="Currency" kind default /> }
-        });
-        let form = view! {
+        let choice = (currencies.len() > 1).then(|| (select(currencies.iter().map(|code| (code, code))), limit.currency.clone().unwrap_or(first)));
+let form = view! {
             <Form id="limit" action submit="Save the limit">
                 <Field name="amount" label kind=Kind::Number default hint="Leave it empty for none. Fees do not count towards it" />
-                {currency}
+                {choice.map(|(kind, default)| view! { <Field name="currency" label="Currency" kind default /> })}
             </Form>
         };
         folded("limit", "Change the limit", form)

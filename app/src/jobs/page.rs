@@ -43,6 +43,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let now = portal.now();
         let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
         let (details, unit) = (details(&record), centre::unit(job.resource));
+let why_paid = record.paid_by.as_ref().and_then(|payer| payer.why.clone());
 let measure = Measure::Units(job.resource);
         let entries = Table::new("Entries", &record.entries)
             .text("Entry", |entry| {
@@ -62,7 +63,7 @@ let measure = Measure::Units(job.resource);
             <Card title="Timeline" more=status>{timeline}</Card>
             <div class="columns">
                 <Card title="Cost">{charge}</Card>
-                <Card title="Details">{details}</Card>
+                <Card title="Details">{details}{why_paid.map(|why| view! { <p class="hint">{why}</p> })}</Card>
             </div>
             <div class="columns">
                 <Card title="In the ledger">{entries}</Card>
@@ -145,7 +146,7 @@ fn details(record: &JobRecord) -> AnyView {
             job.allocation.zip(record.paid_by.as_ref()).map(|(id, payer)| {
                 let name = payer.name.as_ref().map(|name| format!(" · {name}")).unwrap_or_default();
                 let name = format!("{} · {}{name}", payer.project, centre::label(job.resource));
-                (anchor(format!("/allocations/{id}"), name), aside(payer.why.clone())).into_any()
+                anchor(format!("/allocations/{id}"), name)
             }),
         ),
         ("Partition", Some(format!("{} on {}", job.partition, job.cluster).into_any())),

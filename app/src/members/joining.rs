@@ -24,7 +24,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             let table = Table::new("Your requests to join", &own)
                 .text("Project", |asked| asked.project.clone())
                 .text("Asked", |asked| format::day_of(asked.asked_at))
-                .number("Change", |asked| view! { <PostButton action="/join/withdrawal" label=format!("Withdraw from {}", asked.project) value=("project", asked.project.clone()) /> })
+                .number("Change", |asked| view! { <PostButton action="/join/withdrawal" label="Withdraw" value=("project", asked.project.clone()) /> })
                 .view("");
             view! { <Card title="Waiting for a lead">{table}</Card> }
         });

@@ -48,20 +48,22 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let is_manager = actor.can(Power::MoveCredit);
         let new = link::to("/allocations/new", &[("project", &project.name)]);
         let ask = link::to("/requests/new", &[("kind", "allocation"), ("project", &project.name)]);
+        let has_own = allocations
+            .iter()
+            .any(|one| one.project_id == project.id && one.ends_at > portal.now());
+        let beside = (is_manager && has_own)
+            .then(|| anchor(format!("{new}&beside=true"), "Add one beside these"))
+            .map(
+                |link| view! { <p class="hint">{link}", such as a grant that is used first."</p> },
+            );
         let new = match is_manager {
             _ if project.closed_at.is_some() => None,
-            true => {
-                let has_own = allocations
-                    .iter()
-                    .any(|one| one.project_id == project.id && one.ends_at > portal.now());
-                let beside = has_own
-                    .then(|| (anchor(format!("{new}&beside=true"), "Add one beside these"), " · "));
-                Some(view! { <span>{beside}{anchor(new, "New allocation")}</span> }.into_any())
-            }
+            true => Some(anchor(&new, "New allocation")),
             false => actor.leads(project.id).then(|| anchor(ask, "Ask for an allocation")),
         }
         .into_any();
         let empty = match project.exempt {
+            _ if project.closed_at.is_some() => "It has none.",
             _ if request.rules.is_without_balances => "Jobs need no allocation at this centre.",
             true => "This project is exempt: its jobs need no allocation.",
             false => "No allocation yet. The project's lead asks for one.",
@@ -83,7 +85,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         view! {
             {crate::projects::heading(&project)}
             {crate::projects::unbooked::notices(&project.name, &shares)}
-            <Card title="Allocations" more=new>{allocations}</Card>
+            <Card title="Allocations" more=new>{allocations}{beside}</Card>
             {resources}
             {usage.view()}
             {submitting}

@@ -10,7 +10,7 @@ use purser_service::projects::closing::{self, CreditLeft, Review};
 
 use crate::ui::form::{Field, Form};
 
-use crate::ui::layout::{Card, Tone, anchor, facts, notice};
+use crate::ui::layout::{Card, Tone, anchor, notice};
 use crate::web::{PageRequest, Section, centre, link, rendering};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
@@ -52,7 +52,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 fn credit(left: &CreditLeft) -> AnyView {
     let what = match left.resource {
         Resource::Storage => "Its storage allocation".to_owned(),
-        unit => format!("Its allocation with {}", centre::unit(unit).named(left.balance, unit)),
+        unit => format!(
+            "{} with {}",
+            left.name.as_deref().unwrap_or("Its allocation"),
+            centre::unit(unit).named(left.balance, unit)
+        ),
     };
     let fate =
         if left.has_begun { "ends now." } else { "has not begun, and is cancelled for good." };
@@ -86,7 +90,7 @@ fn effects(project: &Project, review: &Review) -> AnyView {
         let text = format!("{} will get it when this month is closed. A job that ends later is a line of the next. ", review.payers.join(" and "));
         (text, anchor(format!("{}/costs", link::project(&project.name)), "See the cost so far")).into_any()
     });
-    facts(vec![
+    let parts = [
         ("Credit", Some(credit)),
         (
             "Projects under it",
@@ -115,7 +119,11 @@ fn effects(project: &Project, review: &Review) -> AnyView {
             "Last bill",
             bill.or(rendering().rules.has_bills().then(|| "Nobody pays for it.".into_any())),
         ),
-    ])
+    ];
+    let part = |(title, text): (&'static str, Option<AnyView>)| {
+        text.map(|text| view! { <h3>{title}</h3><div>{text}</div> })
+    };
+    parts.map(part).into_iter().collect_view().into_any()
 }
 
 pub async fn close(request: PageRequest) -> Result<Response> {

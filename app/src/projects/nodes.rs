@@ -83,13 +83,13 @@ fn card(project: &str, nodes: &OwnedNodes) -> AnyView {
         sum(|month| month.owner_core_hours),
         sum(|month| month.others_core_hours.unwrap_or(0)),
     );
-    let by_others = nodes
-        .partition
-        .as_ref()
-        .map(|_| format!(", and others {}", percent(others, whole)))
-        .unwrap_or_default();
-    let headline = (whole > 0).then(|| view! { <p class="figure">{percent(own, whole)}<span>{format!(" of their core hours were used by {project}{by_others}")}</span></p> });
-    let (has_others, has_gpus) = (nodes.partition.is_some(), nodes.gpus > 0);
+    let (has_others, has_gpus) =
+        (nodes.months.iter().all(|month| month.others_core_hours.is_some()), nodes.gpus > 0);
+    let by_others =
+        if has_others { format!(", and others {}", percent(others, whole)) } else { String::new() };
+    let beyond = if own > whole { ", whose jobs also ran on other nodes" } else { "" };
+    let headline = (whole > 0).then(|| view! { <p class="figure">{percent(own, whole)}<span>{format!(" of their capacity was used by {project}{by_others}{beyond}")}</span></p> });
+
     let table = Table::new(format!("Use of {}, in core hours", nodes.name), &nodes.months)
         .text("Month", |month| month.month.name())
         .text("Share", |month| {
@@ -98,19 +98,19 @@ fn card(project: &str, nodes: &OwnedNodes) -> AnyView {
         })
         .class("grows")
         .wide_only()
-        .number("Owner (core h)", |month| grouped(month.owner_core_hours))
-        .only_if(has_others, |table| table.number("Others (core h)", |month| month.others_core_hours.map(grouped)))
-        .number("Possible (core h)", |month| grouped(month.core_hours))
+        .number("Owner (core\u{a0}h)", |month| grouped(month.owner_core_hours))
+        .only_if(has_others, |table| table.number("Others (core\u{a0}h)", |month| month.others_core_hours.map(grouped)))
+        .number("Possible (core\u{a0}h)", |month| grouped(month.core_hours))
         .wide_only()
-        .only_if(has_gpus, |table| table.number("Owner (GPU h)", |month| grouped(month.owner_gpu_hours)).wide_only())
-        .only_if(has_gpus && has_others, |table| table.number("Others (GPU h)", |month| month.others_gpu_hours.map(grouped)).wide_only())
+        .only_if(has_gpus, |table| table.number("Owner (GPU\u{a0}h)", |month| grouped(month.owner_gpu_hours)).wide_only())
+        .only_if(has_gpus && has_others, |table| table.number("Others (GPU\u{a0}h)", |month| month.others_gpu_hours.map(grouped)).wide_only())
         .view("They are not in service yet.");
     let hint = match has_others {
         true => {
             "A job counts once it has ended, in the month of its start. Others are all other jobs in the partition."
         }
         false => {
-            "A job counts once it has ended, in the month of its start. These nodes have no partition of their own, so what others ran on them is not known."
+            "A job counts once it has ended, in the month of its start. These nodes do not have a partition to themselves, so what others ran on them is not known."
         }
     };
     let change = request.can(Power::MoveCredit).then(|| {
@@ -147,9 +147,7 @@ fn form(project: &str, clusters: &[Cluster]) -> AnyView {
             (*unit, format!("Draw on a monthly grant of {}", centre::unit(*unit).name(*unit)))
         }),
     );
-    let own_unit = units.iter().any(|unit| matches!(unit, Resource::Own(_))).then(|| view! {
-        <Field name="units_an_hour" label="Grant for each hour (optional)" kind=Kind::Number hint="What all the nodes cost for one hour. For CPU or GPU time it is their cores or GPUs" />
-    });
+    let has_own_unit = units.iter().any(|unit| matches!(unit, Resource::Own(_)));
     let action = address(project);
     view! {
         <Form id="nodes" defaults=Defaults::Suggested action submit="Review the nodes">
@@ -169,7 +167,9 @@ fn form(project: &str, clusters: &[Cluster]) -> AnyView {
                 <Field name="last_day" label="Last day" kind=Kind::Date />
             </div>
             <Field name="unit" label="The owner's jobs" kind=grants />
-            {own_unit}
+            {has_own_unit.then(|| view! {
+                <Field name="units_an_hour" label="Grant for each hour (optional)" kind=Kind::Number hint="What all the nodes cost for one hour. For CPU or GPU time it is their cores or GPUs" />
+            })}
         </Form>
     }
     .into_any()
@@ -192,9 +192,15 @@ pub async fn add(request: PageRequest) -> Result<Response> {
         gpus: fields.optional_count("gpus").unwrap_or(0),
         first_day: fields.date("first_day", "Enter their first day"),
         last_day: fields.date("last_day", "Enter the day after which they retire"),
+        reprice: true,
         monthly_grant: unit.map(|unit| MonthlyGrant { unit: Some(unit), units_an_hour }),
     };
     fields.finish()?;
+    let bills = if request.rules.has_bills() {
+        " What that changes in a closed month goes on the next bill."
+    } else {
+        ""
+    };
     let (terms, past) = match unit {
         Some(_) => (
             "draw first on a monthly grant, which is on no bill",
@@ -203,7 +209,7 @@ pub async fn add(request: PageRequest) -> Result<Response> {
         None => ("are free", "Such jobs that have been charged already get their charge back."),
     };
     let effect = format!(
-        "For {}, the jobs of {} on these nodes {terms}. {past}",
+        "For {}, the jobs of {} on these nodes {terms}. {past}{bills}",
         format::days(new.first_day, new.last_day),
         project.name
     );

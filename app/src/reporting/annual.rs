@@ -159,7 +159,18 @@ fn groups(
             ),
             name,
         ),
-        None => "None recorded".into_any(),
+        None => anchor(
+            to(
+                report,
+                frame::USAGE,
+                &[
+                    (by, purser_service::reporting::NONE),
+                    ("measure", resource.as_str()),
+                    ("by", "project"),
+                ],
+            ),
+            "None recorded",
+        ),
     };
     let table = Table::new(
         format!("{} by {}", centre::rules().unit_name(resource), heading.to_lowercase()),
@@ -179,7 +190,14 @@ fn groups(
                 })
         },
     );
-    (!groups.is_empty()).then(|| table.view(""))
+    let csv = anchor(
+        to(report, "/reports/usage.csv", &[("by", by), ("measure", resource.as_str())]),
+        format!("CSV by {}", heading.to_lowercase()),
+    );
+    (!groups.is_empty()).then(|| {
+        let table = table.view("");
+        view! { {table}<p class="actions">{csv}</p> }.into_any()
+    })
 }
 
 fn machine(report: &AnnualReport) -> Option<AnyView> {

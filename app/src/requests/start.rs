@@ -19,7 +19,9 @@ const OFFERED_AFTER_END: chrono::Duration = chrono::Duration::days(180);
 /// Buttons for the requests that this allocation allows. Only the project's leads get them.
 pub fn offers(allocation: &Allocation) -> AnyView {
     let page_request = rendering();
-    if !page_request.actor().is_ok_and(|actor| actor.leads(allocation.project_id)) {
+    if allocation.is_for_owned_nodes
+        || !page_request.actor().is_ok_and(|actor| actor.leads(allocation.project_id))
+    {
         return ().into_any();
     }
     let is_over = allocation.ends_at <= page_request.portal().now();
@@ -48,11 +50,14 @@ pub async fn page(page_request: &PageRequest) -> Result<Response> {
             .await?
             .items;
     own.retain(|award| {
-        actor.leads(award.project_id) && award.ends_at + OFFERED_AFTER_END > portal.now()
+        actor.leads(award.project_id)
+            && !award.is_for_owned_nodes
+            && award.ends_at + OFFERED_AFTER_END > portal.now()
     });
     let is_renewed = |old: &Allocation| {
         own.iter().any(|other| {
-            (other.project_id, other.resource) == (old.project_id, old.resource)
+            (other.project_id, other.resource, other.rank, &other.qos)
+                == (old.project_id, old.resource, old.rank, &old.qos)
                 && other.starts_at >= old.ends_at
         })
     };

@@ -9,8 +9,8 @@ const INSUFFICIENT_CREDIT: &str = "Requested allocation has insufficient balance
 const MEMBER_CAP: &str = "Your share of the allocation has insufficient balance";
 const NO_ALLOCATION: &str = "No current allocation covers this account and partition";
 const QOS_CLOSED: &str = "This QOS is closed to the allocation at its present use";
-
 const MONTHLY_LIMIT: &str = "The project's monthly cost limit has insufficient balance";
+const PROJECT_CLOSED: &str = "The project is closed";
 
 text_enum! {
     pub enum RefusalCause {
@@ -21,6 +21,7 @@ text_enum! {
         Ceiling = "ceiling",
         QosClosed = "qos_closed",
         MonthlyLimit = "monthly_limit",
+        ProjectClosed = "project_closed",
     }
 }
 
@@ -51,6 +52,7 @@ impl Refusal {
             }
             RefusalCause::MemberCap => format!("{MEMBER_CAP}: {figures}"),
             RefusalCause::MonthlyLimit => format!("{MONTHLY_LIMIT}: {figures}"),
+            RefusalCause::ProjectClosed => PROJECT_CLOSED.to_owned(),
             RefusalCause::NoAllocation => NO_ALLOCATION.to_owned(),
             RefusalCause::Ceiling => {
                 format!("{INSUFFICIENT_CREDIT} until its next checkpoint: {figures}")
@@ -63,7 +65,14 @@ impl Refusal {
     /// lifted, so the state has to agree; and only its start counts, as a job's name can follow it.
     pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
         let comment = admin_comment.unwrap_or_default().trim_start();
-        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, NO_ALLOCATION, QOS_CLOSED, MONTHLY_LIMIT];
+        let openings = [
+            INSUFFICIENT_CREDIT,
+            MEMBER_CAP,
+            NO_ALLOCATION,
+            QOS_CLOSED,
+            MONTHLY_LIMIT,
+            PROJECT_CLOSED,
+        ];
         state == JobState::Cancelled && openings.iter().any(|opening| comment.starts_with(opening))
     }
 }

@@ -151,6 +151,9 @@ pub struct OpenHold {
     pub partition: String,
     pub resource: Resource,
     pub allocation: Option<AllocationId>,
+    /// The account of that allocation, which may lie above the project, and the allocation's name.
+    pub payer: Option<String>,
+    pub allocation_name: Option<String>,
     pub amount: Minutes,
     /// The cluster's queue no longer has the job.
     pub has_left_queue: bool,
@@ -225,7 +228,7 @@ pub struct PartitionTerms {
 pub struct AccountBalances {
     /// False if it is exempt or only observed: its jobs are never refused.
     pub is_enforced: bool,
-    /// In the order of their use: its own, and then those of each account above it.
+    /// In the order of their use: grants for bought-in nodes, its own, and those of each account above it.
     pub allocations: Vec<AllocationBalance>,
     /// What its monthly cost limit leaves of each unit. This binds an exempt account too.
     #[serde(default)]
@@ -236,9 +239,9 @@ pub struct AccountBalances {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AllocationBalance {
     pub id: AllocationId,
-    /// Whose it is. A job chooses only among the allocations of the nearest account that has one for it.
-    #[serde(default)]
-    pub account: String,
+    /// Whose it is. A job chooses only among the allocations of the nearest account that has one for it,
+    /// and the grants for bought-in nodes, for which this is `null`.
+    pub account: Option<String>,
     pub resource: Resource,
     pub partitions: Vec<String>,
     /// Empty if it is for every QOS.

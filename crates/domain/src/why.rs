@@ -95,7 +95,7 @@ impl From<RefusalCause> for Cause {
             | RefusalCause::Ceiling
             | RefusalCause::MonthlyLimit => Self::AllocationExhausted,
             RefusalCause::MemberCap => Self::MemberCap,
-            RefusalCause::NoAllocation => Self::NoAllocation,
+            RefusalCause::NoAllocation | RefusalCause::ProjectClosed => Self::NoAllocation,
         }
     }
 }

@@ -107,7 +107,11 @@ impl Gate {
         let no_allocation =
             Room::without_allocation(RefusalCause::NoAllocation, Minutes::ZERO, None);
         if books.terms(party.project).is_closed_at(at) {
-            return Rooms(vec![Room { is_closed: true, ..no_allocation }]);
+            return Rooms(vec![Room {
+                is_closed: true,
+                cause: RefusalCause::ProjectClosed,
+                ..no_allocation
+            }]);
         }
         if !is_confirmed(tariff, party, rate) {
             return Rooms::default();

@@ -58,6 +58,13 @@ pub(super) async fn amend_directly(
     if only_gives_up.fetch_optional(&mut **tx).await? != Some(true) {
         require_decider(tx, (actor, now), &[id]).await?;
     }
+    project_of(tx, actor, id).await?;
+    actor.require(Power::MoveCredit)?;
+    let nodes = sqlx::query_scalar!("select owned_nodes_id from allocations where id = $1", id.0);
+    if nodes.fetch_one(&mut **tx).await?.is_some() {
+        let message = "The grant for bought-in nodes ends with its month. Change their last day on the project's Nodes tab instead";
+        return Err(Error::conflict("follows_nodes", "ends_at", message.to_owned()));
+    }
     amend_in(tx, actor, now, id, change).await
 }
 

@@ -33,7 +33,7 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
     let caps = caps.fetch_all(&mut *db).await?.into_iter();
     let mut caps: HashMap<_, _> = caps.map(|row| (row.id, row.left.0)).collect();
     let overdrafts = overdraft::in_force(db, now).await?;
-    let mut current = HashMap::<_, Vec<_>>::new();
+    let mut current = HashMap::<_, Vec<AllocationBalance>>::new();
     for allocation in books::current_allocations(db, now).await? {
         let (id, resource) = (allocation.id, allocation.resource);
         if resource == Resource::Storage {
@@ -43,7 +43,7 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
             allocation.limits(&tariff.rules, overdrafts.get(&id).copied().unwrap_or_default(), now);
         current.entry(allocation.project_id).or_default().push(AllocationBalance {
             id,
-            account: allocation.account,
+            account: Some(allocation.account).filter(|_| allocation.owned_nodes_id.is_none()),
             resource,
             partitions: tariff.partitions_for(resource, allocation.pool.as_deref()),
             qos: allocation.qos,
@@ -69,10 +69,13 @@ pub async fn balances(portal: &Portal, actor: &Actor, cluster: &str) -> Result<B
     for project in projects {
         let is_closed = project.is_closed_at(now);
         let accounts = project.accounts_on(today).filter(|_| !is_closed);
+        let mut allocations =
+            Vec::from_iter(accounts.filter_map(|id| current.get(&id)).flatten().cloned());
+        allocations.sort_by_key(|allocation| allocation.account.is_some());
         let account = AccountBalances {
             is_enforced: tariff.enforces(project.id)
                 && (is_closed || !(project.exempt || tariff.rules.is_without_balances)),
-            allocations: accounts.filter_map(|id| current.get(&id)).flatten().cloned().collect(),
+            allocations,
             left_under_limit: units
                 .iter()
                 .filter_map(|unit| {

@@ -15,6 +15,9 @@ use super::categories::{Category, SiteRules};
 use super::retry::Retry;
 use super::storage_booking;
 
+pub const TIED_TO_NODES: &str =
+    "The grant for bought-in nodes stays with its nodes and its month. Choose another allocation";
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Movement {
     pub amount: Minutes,
@@ -305,6 +308,7 @@ pub(super) fn post_transfer(
     let (giver_name, taker_name) = (source.account.clone(), target.account.clone());
     Checks::default()
         .that(from != to, "to", "Choose another allocation than the one that gives")
+        .that(source.owned_nodes_id.is_none(), "amount", TIED_TO_NODES)
         .that(source.resource == target.resource, "to", "Choose an allocation of the same resource")
         .finish()?;
     if target.ends_at <= books.now {

@@ -65,13 +65,12 @@ impl ProjectTerms {
     }
 }
 
-/// Keeps those of the nearest account, from a list that has each account's together.
-pub fn nearest<'a>(mut covering: impl Iterator<Item = &'a Allocation>) -> Vec<&'a Allocation> {
-    let Some(first) = covering.next() else { return Vec::new() };
-    [first]
-        .into_iter()
-        .chain(covering.take_while(|next| next.project_id == first.project_id))
-        .collect()
+/// Keeps the grants for bought-in nodes, and then the allocations of the nearest account that has any other.
+pub fn nearest<'a>(covering: impl Iterator<Item = &'a Allocation>) -> Vec<&'a Allocation> {
+    let (mut kept, others): (Vec<_>, Vec<_>) =
+        covering.partition(|allocation| allocation.owned_nodes_id.is_some());
+    kept.extend(others.iter().filter(|other| other.project_id == others[0].project_id));
+    kept
 }
 
 fn covering<'a>(books: &'a Books, job: Spending) -> impl Iterator<Item = &'a Allocation> {

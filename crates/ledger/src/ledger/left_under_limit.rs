@@ -55,7 +55,11 @@ impl Limits {
                 union all
                 select r.project_id, allocation_id, resource, day, charged
                 from storage_readings r join allocations a on a.id = allocation_id
-                where r.project_id = any($1) and day >= $2) u
+                where r.project_id = any($1) and day >= $2
+                union all
+                select r.project_id, allocation_id, resource, (b.starts_at at time zone centre_zone())::date, b.held
+                from reservation_blocks b join reservations r on r.id = reservation_id join allocations a on a.id = allocation_id
+                where r.project_id = any($1) and stage = 'booked') u
             left join allocations a on a.id = allocation_id
             where is_billed is not false group by 1, 2, 3"#,
             projects as _,

@@ -116,7 +116,9 @@ pub fn funding_of_sum(room: Option<&Room>, cost: Minutes) -> Funding {
     match (room.allocation, room.refuses(cost).map(|refusal| refusal.cause)) {
         (Some(_), None) => Funding::Covered { available_after: room.within_credit - cost },
         (Some(_), Some(RefusalCause::QosClosed)) => Funding::QosClosed,
-        (None, Some(RefusalCause::NoAllocation)) => Funding::NoAllocation,
+        (None, Some(RefusalCause::NoAllocation | RefusalCause::ProjectClosed)) => {
+            Funding::NoAllocation
+        }
         (_, Some(cause)) => Funding::Short {
             available: room.available,
             longest_limit_minutes: None,

@@ -307,6 +307,19 @@ impl Tariff {
         names
     }
 
+    pub fn is_free_for_owner(
+        &self,
+        party: super::run::Party,
+        details: &Details,
+        at: DateTime<Utc>,
+    ) -> bool {
+        let job = Circumstances {
+            qos: details.qos.as_deref(),
+            ..self.circumstances(self.account(party.project), party.partition, at)
+        };
+        Rate::of(&self.owner_rows, &self.rules.units, &job).is_free()
+    }
+
     pub fn is_wckey_account(&self, project: ProjectId) -> bool {
         self.rules.wckey_accounts.iter().any(|name| name == self.account(project))
     }

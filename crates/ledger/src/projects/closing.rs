@@ -43,6 +43,7 @@ pub struct Review {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CreditLeft {
     pub allocation: AllocationId,
+    pub name: Option<String>,
     pub resource: Resource,
     pub balance: Minutes,
     /// One that has begun ends, and reopening brings it back. Any other is cancelled for good.
@@ -68,7 +69,8 @@ async fn read(tx: &mut Tx, project: &Project, now: DateTime<Utc>) -> Result<Revi
         Reverse((allocation.resource == Resource::Storage, allocation.starts_at))
     });
     let facts = sqlx::query!(
-        r#"select (select count(*) from runs where project_id = $1 and state = 'RUNNING') as "running!",
+        r#"select (select count(*) from runs where state = 'RUNNING' and hold_minutes is not null
+                and (project_id = $1 or allocation_id = any($4))) as "running!",
             (select count(*) from snapshots, jsonb_array_elements(content) job
                 where part = 'queue' and job ->> 'account' = $2 and job ->> 'started_at' is null) as "waiting!",
             (select count(*) from memberships where project_id = $1) as "members!",
@@ -77,20 +79,22 @@ async fn read(tx: &mut Tx, project: &Project, now: DateTime<Utc>) -> Result<Revi
                 order by file_system, day desc) latest) as "bytes!",
             array(select distinct p.name from inherited_allocations i join projects p on p.id = i.project_id
                 join allocations a on a.id = allocation_id
-                where a.project_id = $1 and upper(during) > $3 and not retired order by 1) as "dependants!",
+                where a.project_id = $1 and during @> $3::timestamptz and not retired order by 1) as "dependants!",
             array(select distinct r.id::bigint from reservation_blocks b join reservations r on r.id = reservation_id
-                where project_id = $1 and stage = 'booked' order by 1) as "reservations!",
+                where (project_id = $1 or allocation_id = any($4)) and stage = 'booked' order by 1) as "reservations!",
             array(select name from project_payers join cost_centres c on c.id = cost_centre_id
                 where project_id = $1 and since = (
                     select max(since) from project_payers where project_id = $1 and since <= $3::date)
                 order by 1) as "payers!""#,
         project.id.0,
         project.name,
-        now
+        now,
+        &Vec::from_iter(open.iter().map(|allocation| allocation.id.0))
     );
     let facts = facts.fetch_one(&mut **tx).await?;
     let left = |allocation: &books::Allocation| CreditLeft {
         allocation: allocation.id,
+        name: allocation.name.clone(),
         resource: allocation.resource,
         balance: allocation.balance(),
         has_begun: allocation.starts_at <= now,
@@ -119,7 +123,7 @@ pub async fn close(portal: &Portal, actor: &Actor, name: &str, reason: &str) -> 
     let review = read(&mut tx, &project, now).await?;
     if let Some(id) = review.reservations.first() {
         let message =
-            format!("{name} has the reservation {id}, which is not over. Cancel that first");
+            format!("The reservation {id} depends on {name}, and is not over. Cancel that first");
         return Err(Error::conflict("has_reservation", "reason", message));
     }
     for left in review.credit.iter().filter(|left| !left.has_begun) {

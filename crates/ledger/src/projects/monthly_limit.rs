@@ -120,3 +120,30 @@ pub async fn quote(
     let has_payer = has_payer.fetch_optional(db).await?.flatten() == Some(true);
     Ok(cost.rounded(currency).filter(|_| has_payer).map(|money| money.to_string()))
 }
+
+/// The refusal that these reserved blocks would meet, each with its unit, price and start.
+pub async fn refuse_blocks(
+    db: &mut PgConnection,
+    rules: &Rules,
+    project: ProjectId,
+    blocks: &[(Resource, Minutes, DateTime<Utc>)],
+    now: DateTime<Utc>,
+) -> Result<Option<Error>> {
+    let mut limits = Limits::read(db, rules, &[project], now).await?;
+    for &(unit, price, at) in blocks {
+        let day = rules.calendar.day(at);
+        if let Some(left) =
+            limits.left(rules, project, unit, at).filter(|left| price > (*left).max(Minutes::ZERO))
+        {
+            let [price, left] =
+                [price, left.max(Minutes::ZERO)].map(|amount| rules.units.of(unit).short(amount));
+            let message = format!(
+                "It costs {price}, and the project's cost limit leaves {left} for {}. Choose fewer nodes or a shorter time, or raise the limit first",
+                purser_domain::Month::from(day).name()
+            );
+            return Ok(Some(Error::conflict("monthly_limit", "nodes", message)));
+        }
+        limits.add(rules, project, unit, price, day);
+    }
+    Ok(None)
+}

@@ -38,13 +38,16 @@ pub struct NewOwnedNodes {
     pub last_day: NaiveDate,
     /// Without it, the owner's jobs are free.
     pub monthly_grant: Option<MonthlyGrant>,
+    /// Goes ahead although the project has been billed for a month since the first day.
+    #[serde(default)]
+    pub reprice: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct MonthlyGrant {
     /// By default that of the partition's jobs.
     pub unit: Option<Resource>,
-    /// By default the cores, or for GPU time the GPUs. Needed for a unit of the centre's own.
+    /// By default the cores, or for GPU time the GPUs, times the partition's factors. Needed for a unit of the centre's own.
     pub units_an_hour: Option<i64>,
 }
 
@@ -77,12 +80,21 @@ impl NewOwnedNodes {
             .finish()
     }
 
-    fn grant(&self, grant: &MonthlyGrant, usual: Resource) -> Result<(Resource, i64)> {
+    /// `factor` is that of the owner's jobs there, so that the grant pays for all hours of the nodes.
+    fn grant(
+        &self,
+        grant: &MonthlyGrant,
+        (usual, factor): (Resource, f64),
+    ) -> Result<(Resource, i64)> {
         let unit = grant.unit.unwrap_or(usual);
         let hardware = [(Resource::Cpu, self.cores), (Resource::Gpu, self.gpus)]
             .into_iter()
             .find(|pair| pair.0 == unit);
-        let count = grant.units_an_hour.or(hardware.map(|pair| pair.1)).unwrap_or(0);
+        let count = grant
+            .units_an_hour
+            .or(hardware
+                .map(|pair| (pair.1 as f64 * factor).round().max(1.0) as i64 * pair.1.signum()))
+            .unwrap_or(0);
         Checks::default()
             .that(unit != Resource::Storage, "unit", "Choose a unit that jobs spend")
             .that(
@@ -129,6 +141,13 @@ async fn add_in(
     let (project, now) = (projects::get(portal, actor, project).await?, portal.now());
     own_case::require(tx, (actor, now), Power::MoveCredit, Case::of(&[project.id])).await?;
     new.check()?;
+    if !new.reprice && is_billed_since(tx, project.id, new.first_day).await? {
+        let message = format!(
+            "{} has a closed bill since that day, and its next would return what these jobs cost. Give a later first day, or reprice: true",
+            project.name
+        );
+        return Err(Error::conflict("changes_closed_month", "first_day", message));
+    }
     let cluster = directory::cluster_id(&portal.lookups, &new.cluster).await?;
     let partition = match &new.partition {
         Some(name) => {
@@ -142,8 +161,9 @@ async fn add_in(
         qos: new.qos.as_deref().map(str::to_lowercase),
         ..Default::default()
     };
-    let usual = partition.map_or(tariff.rules.default_unit(), |id| {
-        tariff.rate(&project.name, id, &details, now).resource
+    let usual = partition.map(|id| tariff.rate(&project.name, id, &details, now));
+    let usual = usual.map_or((tariff.rules.default_unit(), 1.0), |rate| {
+        (rate.resource, if rate.is_free() { 1.0 } else { rate.factor() })
     });
     let grant = new.monthly_grant.as_ref().map(|grant| new.grant(grant, usual)).transpose()?;
     if let Some((unit, _)) = grant {
@@ -188,6 +208,16 @@ async fn add_in(
     )
     .await?;
     Ok(id)
+}
+
+async fn is_billed_since(tx: &mut Tx, project: ProjectId, day: NaiveDate) -> Result<bool> {
+    let is_billed = sqlx::query_scalar!(
+        r#"select exists (select from bill_lines where (project_id = $1 or project_id in (select project_id from parent_accounts where parent_id = $1))
+            and cost_centre_id is not null and used_in >= $2) as "it!""#,
+        project.0,
+        Month::from(day).first_day()
+    );
+    Ok(is_billed.fetch_one(&mut **tx).await?)
 }
 
 async fn rebook_from(

@@ -33,6 +33,8 @@ pub async fn list(
         select r.id, c.name as cluster, job_id as job, coalesce(label, job_id::text) as "label!",
             started_at, u.name as user, p.name as project, t.name as partition,
             coalesce(r.unit, t.resource) as "resource!: _", allocation_id as "allocation: _", held as amount,
+            (select o.name from allocations a join projects o on o.id = a.project_id where a.id = allocation_id) as payer,
+            (select name from allocations where id = allocation_id) as allocation_name,
             coalesce(s.taken_at > started_at + interval '5 seconds', false)
                 and (r.cluster_id, job_id) not in (select * from queued) as "has_left_queue!",
             started_at as created_at,

@@ -83,7 +83,7 @@ async fn paid_by(db: &mut PgConnection, run: &Run, project: &str) -> Result<Opti
         passed.iter().map(|row| row.name.clone().unwrap_or(format!("allocation {}", row.id))),
     );
     let reasons = [
-        (own.project != project).then(|| format!("{project} had no allocation of its own for this job, so it drew on {}, the nearest account above it.", own.project)),
+        (own.project != project && own.owned_nodes_id.is_none()).then(|| format!("{project} had no allocation of its own for this job, so it drew on {}, the nearest account above it.", own.project)),
         (!passed.is_empty()).then(|| format!("At its start there was too little left in {}, which comes earlier in the order of use.", passed.join(" and in "))),
         own.owned_nodes_id.map(|_| format!("It ran on nodes that {} bought, so their monthly grant pays.", own.project)),
         (own.owned_nodes_id.is_none() && !own.qos.is_empty()).then(|| format!("This allocation is for jobs under the QOS {}.", own.qos.join(" or "))),
@@ -153,7 +153,16 @@ pub async fn get(portal: &Portal, actor: &Actor, id: RunId) -> Result<JobRecord>
     )
     .fetch_all(&mut *db)
     .await?;
-    let paid_by = paid_by(db, &run, &job.project).await?;
+    let mut paid_by = paid_by(db, &run, &job.project).await?;
+    if let Some(payer) = paid_by
+        .as_mut()
+        .filter(|_| tariff.is_free_for_owner(run.party, &run.facts.details, job.started_at))
+    {
+        payer.why = Some(
+            "It is free, because it ran on nodes that its project, or an account above it, bought."
+                .to_owned(),
+        );
+    }
     let related = sqlx::query!(
         r#"select (select id from failures f
                 where (f.job_id, f.cluster_id, f.started_at) = (r.job_id, r.cluster_id, r.started_at))

@@ -34,7 +34,7 @@ pub struct MonthOfUse {
     pub core_hours: i64,
     pub owner_core_hours: i64,
     pub owner_gpu_hours: i64,
-    /// Of all other jobs in the partition. `null` without one: nothing then says where others ran.
+    /// Of all other jobs in the partition. `null` unless the nodes are all of one.
     pub others_core_hours: Option<i64>,
     pub others_gpu_hours: Option<i64>,
 }
@@ -44,7 +44,8 @@ pub async fn list(portal: &Portal, actor: &Actor, project: &str) -> Result<Vec<O
     let (calendar, now) = (portal.rules().await?.calendar, portal.now());
     let rows = sqlx::query!(
         r#"select o.id, o.name, c.name as cluster, o.cluster_id, t.name as "partition?", partition_id, qos, cores, gpus,
-            first_day, last_day, unit as "unit: Resource", units_an_hour
+            first_day, last_day, unit as "unit: Resource", units_an_hour,
+            t.id is not null and coalesce((hardware ->> 'nodes')::bigint * (hardware ->> 'cores_per_node')::bigint <= cores, true) as "is_whole_partition!"
         from owned_nodes o join clusters c on c.id = cluster_id left join partitions t on t.id = partition_id
         where project_id = $1 order by last_day desc, o.id"#,
         project.id.0
@@ -93,8 +94,8 @@ pub async fn list(portal: &Portal, actor: &Actor, project: &str) -> Result<Vec<O
                     core_hours: row.cores * served.num_minutes() / 60,
                     owner_core_hours: own.0,
                     owner_gpu_hours: own.1,
-                    others_core_hours: row.partition_id.map(|_| (everyone.0 - own.0).max(0)),
-                    others_gpu_hours: row.partition_id.map(|_| (everyone.1 - own.1).max(0)),
+                    others_core_hours: row.is_whole_partition.then(|| (everyone.0 - own.0).max(0)),
+                    others_gpu_hours: row.is_whole_partition.then(|| (everyone.1 - own.1).max(0)),
                 }
             });
         all.push(OwnedNodes {

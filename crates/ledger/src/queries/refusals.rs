@@ -43,6 +43,9 @@ pub struct Failure {
     pub allocation: Option<AllocationId>,
     /// The account of that allocation, which may lie above the project.
     pub payer: Option<String>,
+    pub allocation_name: Option<String>,
+    /// Whether other allocations covered it too. None of them had more room.
+    pub had_choice: bool,
     pub cause: RefusalCause,
     pub message: String,
     /// False where the project was only observed, and the job ran all the same.
@@ -62,6 +65,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn is_paid_from_above(&self) -> bool {
+        self.payer.as_ref().is_some_and(|payer| *payer != self.project)
+    }
+
     /// Words whether this longest limit fitted when the refusal was `recorded`, or fits only now.
     pub fn would_fit(&self, recorded: &Self) -> &'static str {
         match self.longest_limit_minutes == recorded.longest_limit_minutes {
@@ -168,7 +175,8 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
         r#"select (select coalesce(sum(held), 0) from member_totals
                 where allocation_id = $1 and (not $3 or user_id = $2))::bigint as "by_jobs!: Minutes",
             (select coalesce(sum(held), 0) from reservation_blocks
-                where allocation_id = $1 and stage = 'booked' and not $3)::bigint as "by_reservations!: Minutes""#,
+                where allocation_id = $1 and stage = 'booked' and not $3)::bigint as "by_reservations!: Minutes",
+            (select p.name from allocations a join projects p on p.id = project_id where a.id = $1) as payer"#,
         room.allocation as _,
         ids.user_id,
         refusal.cause == RefusalCause::MemberCap
@@ -177,6 +185,7 @@ pub async fn if_asked_again(portal: &Portal, failure: &Failure) -> Result<Option
     tx.rollback().await?;
     Ok(Some(Failure {
         allocation: room.allocation,
+        payer: held.payer,
         cause: refusal.cause,
         message: refusal.message(),
         needed: refusal.needed,
@@ -252,6 +261,11 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             (select name from users where id = f.user_id) as "user!",
             (select name from projects where id = f.project_id) as "project!",
             (select p.name from allocations a join projects p on p.id = a.project_id where a.id = allocation_id) as payer,
+            (select name from allocations where id = allocation_id) as allocation_name,
+            exists (select from allocations a join allocations o using (project_id, resource)
+                where a.id = allocation_id and o.id <> a.id and not o.cancelled and o.pool @> partition_id
+                    and o.starts_at <= started_at and o.ends_at > started_at
+                    and (o.qos = '{}' or f.qos = any(o.qos))) as "had_choice!",
             (select name from partitions where id = f.partition_id) as "partition!",
             coalesce(unit, (select resource from partitions where id = f.partition_id)) as "resource!: Resource",
             cause as "cause: RefusalCause", message, needed, available, held, reserved, billing,
@@ -285,6 +299,8 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Failure>> {
             resource: row.resource,
             allocation: row.allocation,
             payer: row.payer,
+            allocation_name: row.allocation_name,
+            had_choice: row.had_choice,
             cause: row.cause,
             message: row.message,
             enforced: row.enforced,

@@ -141,8 +141,18 @@ impl Debits {
                 coalesce(days, '{}') as "days!", coalesce(jobs, '{}') as "jobs!",
                 coalesce(debits, '{}') as "debits!: Vec<Minutes>"
             from spent full join (
-                select * from member_totals where allocation_id = $2
-                    and ($6 or user_id = $7)) m using (user_id),
+                select user_id, held, cap from member_totals where allocation_id = $2 and $6
+                union all
+                -- The totals of a shared allocation also count the projects that the reader may not see.
+                select user_id, sum(held)::bigint, max(cap) from (
+                    select user_id, held, null::bigint as cap from runs
+                    where allocation_id = $2 and held > 0 and project_id = any($1)
+                    union all
+                    select -1, held, null from reservation_blocks join reservations r on r.id = reservation_id
+                    where allocation_id = $2 and stage = 'booked' and project_id = any($1)
+                    union all
+                    select user_id, 0, cap from member_totals where allocation_id = $2 and cap is not null and $7) seen
+                where not $6 group by 1) m using (user_id),
                 lateral (select id, name, full_name from users where id = user_id offset 0) u
             order by u.name"#,
             &projects as _,
@@ -151,7 +161,7 @@ impl Debits {
             days.from,
             days.to,
             !is_shared || permit.projects().is_none(),
-            actor.id.0
+            projects.contains(&project)
         );
         let spenders = spenders.fetch_all(&portal.lookups).await?;
         let first = spenders.iter().filter_map(|spender| spender.first_day).min();
@@ -237,7 +247,7 @@ pub async fn by_day(
 pub struct ProjectUsage {
     /// `null` for the sum of those that the caller may not see.
     pub project: Option<String>,
-    pub jobs: i64,
+    pub jobs: Option<i64>,
     pub debit: Minutes,
     pub held: Minutes,
 }
@@ -251,11 +261,13 @@ pub async fn by_project(
     let seen = actor.visible_projects(false).filter(|seen| !seen.contains(&allocation.project_id));
     let rows = sqlx::query_as!(
         ProjectUsage,
-        r#"select case when is_among(p.id, $2) then name end as project, sum(runs)::bigint as "jobs!",
-            sum(debit)::bigint as "debit!", sum(held)::bigint as "held!"
+        r#"select case when is_among(p.id, $2) then name end as project, 
+            (sum(runs) filter (where is_among(p.id, $2)))::bigint as jobs, sum(debit)::bigint as "debit!", sum(held)::bigint as "held!"
         from (
             select project_id, runs, charged - refunded as debit, 0 as held from daily_usage where allocation_id = $1
-            union all select project_id, 0, 0, held from runs where allocation_id = $1 and held > 0) u
+            union all select project_id, 0, 0, held from runs where allocation_id = $1 and held > 0
+            union all select project_id, 0, 0, held from reservation_blocks join reservations r on r.id = reservation_id
+                where allocation_id = $1 and stage = 'booked') u
         join projects p on p.id = project_id
         group by 1 order by 3 desc, 1"#,
         allocation.id.0,

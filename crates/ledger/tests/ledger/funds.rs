@@ -227,6 +227,15 @@ async fn a_member_sees_the_shared_balance_but_nothing_of_a_sibling(db: PgPool) {
             count
         );
     }
+    centre.tell(Job { user: "al", ..job(5, 1) }.hold(3)).await;
+    let seen = usage::by_user(portal, ada, Scope::Allocation(&shared), Default::default())
+        .await
+        .unwrap()
+        .users;
+    assert_eq!(
+        Vec::from_iter(seen.iter().map(|row| (&*row.user, row.held.0))),
+        [("ada", 0), ("al", 3)]
+    );
     let (refusal, holders) = refusals::get(portal, ada, 1.into()).await.unwrap();
     assert_eq!((refusal.held, holders.len()), (Minutes(60), 0));
     centre.finish().await;

@@ -1,6 +1,7 @@
 //! Bought-in nodes. Day 100 is 11 April.
 
 use purser_ledger::ledger::report::RunReport;
+use purser_ledger::ledger::{amend, credit};
 use purser_ledger::projects::owned_nodes::{self, MonthlyGrant, NewOwnedNodes};
 use purser_ledger::queries;
 use purser_platform::tasks;
@@ -95,5 +96,26 @@ async fn each_month_gets_cores_times_hours_once_and_the_overflow_goes_to_the_awa
     assert_eq!(code(owned_nodes::retire(portal, admin, id, None).await), "has_grants");
     owned_nodes::retire(portal, admin, id, Some(day(131).date_naive())).await.unwrap();
     assert_eq!(grants().await[3..], [(2 * 24, 0)]);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_grant_stays_with_its_nodes_and_leaves_the_parents_pot_open(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let (portal, admin) = (&centre.portal, &centre.admin);
+    centre.apply("[[rate]]\npartition = ['big']\nfactor = 2").await;
+    centre.nest(&[("astro", "physics")]).await;
+    let pot = centre.allocate("physics", 1000).await;
+    owned_nodes::add(portal, admin, "astro", &nodes(Some(MonthlyGrant::default()))).await.unwrap();
+    let grant =
+        payer_of(centre.tell(on_big("astro", 1, 100).hold(24 * 30 * 60 - 1)).await).unwrap();
+    assert_eq!(payer_of(centre.tell(on_big("astro", 2, 100).hold(2)).await), Some(pot));
+    assert_eq!(
+        code(credit::transfer(portal, admin, (grant, pot), &movement(1)).await),
+        "invalid_field"
+    );
+    let longer =
+        amend::Amendment { ends_at: Some(day(200)), category: None, reason: "More".to_owned() };
+    assert_eq!(code(amend::amend(portal, admin, grant, &longer).await), "follows_nodes");
     centre.finish().await;
 }

@@ -89,7 +89,7 @@ async fn closing_ends_the_credit_and_refuses_jobs_and_reopening_undoes_that(db: 
     for _ in 0..2 {
         closing::close(portal, admin, "astro", "Done").await.unwrap();
     }
-    assert!(refusal_of(centre.tell(job(2, 1).hold(1)).await).starts_with("No current allocation"));
+    assert!(refusal_of(centre.tell(job(2, 1).hold(1)).await).starts_with("The project is closed"));
     centre.tell(running.completed(600)).await;
     assert_eq!(centre.figures(own).await, [10, 0, 10]);
 

@@ -62,7 +62,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         let is_renewed = together.iter().all(|ending| ending.is_renewed);
         let stops_work = days == LAST_WARNING_DAYS && !is_renewed;
         let audience = if stops_work { Audience::Members } else { Audience::Leads };
-        let people = people(tx, project_id, audience).await?;
+        let people = people(tx, now, (project_id, &[id]), audience).await?;
         let (subject, body) =
             messages(&*purser_platform::rules::current(tx).await?, together, is_renewed, now);
         let key = &format!("expiry:{project_id}:{}:{days}", ends_at.timestamp());

@@ -28,11 +28,27 @@ enum Audience {
     Members,
 }
 
-async fn people(tx: &mut Tx, project: ProjectId, audience: Audience) -> Result<Vec<UserId>> {
+/// Includes the heads of an organisation's account, and the projects that draw on these allocations.
+async fn people(
+    tx: &mut Tx,
+    now: DateTime<Utc>,
+    (project, allocations): (ProjectId, &[AllocationId]),
+    audience: Audience,
+) -> Result<Vec<UserId>> {
     let members = sqlx::query!(
-        "select user_id, is_lead from memberships join users u on u.id = user_id
-        where project_id = $1 and not retired",
-        project.0
+        r#"select user_id as "user_id!", bool_or(is_lead) as "is_lead!" from (
+            select user_id, is_lead from memberships where project_id = $1
+            union all
+            select user_id, true from organisation_heads join organisations o on o.id = organisation_id
+            where account = (select name from projects where id = $1)
+            union all
+            select user_id, is_lead from memberships where project_id in (
+                select project_id from inherited_allocations
+                where allocation_id = any($2) and during @> $3::timestamptz)) told
+        join users u on u.id = user_id where not retired group by 1"#,
+        project.0,
+        allocations as _,
+        now
     );
     let members = members.fetch_all(&mut **tx).await?;
     let is_for_all = audience == Audience::Members || !members.iter().any(|member| member.is_lead);

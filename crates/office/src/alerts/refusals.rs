@@ -29,6 +29,8 @@ struct Spell {
     unit: purser_domain::Resource,
     needed: Minutes,
     available: Minutes,
+    /// The account above the project, if the allocation was its.
+    parent: Option<String>,
 }
 
 pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
@@ -55,7 +57,9 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
             c.began_at as "began_at!", c.jobs as "jobs!", f.id as failure,
             coalesce(f.label, job_id::text) as "job!",
             u.name as user, t.name as partition, needed, available,
-            coalesce(f.unit, t.resource) as "unit!: _"
+            coalesce(f.unit, t.resource) as "unit!: _",
+            (select o.name from allocations a join projects o on o.id = a.project_id
+                where a.id = f.allocation_id and o.id <> f.project_id) as parent
         from news n join counted c on (c.user_id, c.project_id, c.cause) = (reader, n.project_id, n.cause)
         join failures f on f.id = latest join projects p on p.id = f.project_id
         join users u on u.id = f.user_id join partitions t on t.id = f.partition_id
@@ -100,7 +104,11 @@ impl Spell {
             false => (amount(unit, self.needed), amount(unit, available)),
         };
         let why = match self.cause {
-            RefusalCause::InsufficientCredit => news::lacked_credit(needed, available),
+            RefusalCause::InsufficientCredit => match &self.parent {
+                Some(parent) => news::lacked_shared_credit(needed, parent, available),
+                None => news::lacked_credit(needed, available),
+            },
+            RefusalCause::ProjectClosed => news::project_was_closed(),
             RefusalCause::Ceiling => news::met_ceiling(needed, available),
             RefusalCause::MonthlyLimit => news::met_monthly_limit(needed, available),
             RefusalCause::QosClosed => news::qos_was_closed(),

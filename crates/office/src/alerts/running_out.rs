@@ -47,7 +47,8 @@ pub(super) async fn raise(portal: &Portal, tx: &mut Tx) -> Result<()> {
             allocation.credit.0
         );
         warned.execute(&mut **tx).await?;
-        let people = people(tx, allocation.project_id, Audience::Leads).await?;
+        let people =
+            people(tx, now, (allocation.project_id, &[allocation.id]), Audience::Leads).await?;
         let (subject, body) = messages(allocation, *on);
         let key = &format!("running-out:{}:{}", allocation.id, allocation.credit.0);
         let link = &format!("/allocations/{}", allocation.id);

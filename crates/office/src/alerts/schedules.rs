@@ -92,7 +92,7 @@ async fn warn_of_cut(
         body: &news::cut_explained(allocation.unit_label()),
         link: &format!("/allocations/{}", allocation.id),
     };
-    let leads = people(tx, allocation.project_id, Audience::Leads).await?;
+    let leads = people(tx, now, (allocation.project_id, &[allocation.id]), Audience::Leads).await?;
     tell(tx, now, &leads, notice).await
 }
 
@@ -114,6 +114,7 @@ async fn tell_of_step(
         body: &news::jobs_follow_ladder(&step.effect),
         link: &format!("/allocations/{}", allocation.id),
     };
-    let members = people(tx, allocation.project_id, Audience::Members).await?;
+    let members =
+        people(tx, now, (allocation.project_id, &[allocation.id]), Audience::Members).await?;
     tell(tx, now, &members, notice).await
 }

@@ -64,7 +64,7 @@ pub(super) async fn raise(tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
     let news = with_news(tx, now, &risen).await?;
     for allocation in moved.iter().filter(|row| news.contains(&row.id)) {
         let audience = if allocation.percent == 100 { Audience::Members } else { Audience::Leads };
-        let people = people(tx, allocation.project_id, audience).await?;
+        let people = people(tx, now, (allocation.project_id, &[allocation.id]), audience).await?;
         let (subject, body) = allocation.messages(&rules);
         // The key includes the credit: a supplement makes a threshold alert again, a refund not.
         let key =

@@ -151,7 +151,8 @@ fn bibtex(text: &str) -> Result<Vec<(usize, Citation)>, String> {
             tidied(&without_latex(&written(&pair.value.v, &strings)))
         };
         let doi = ["doi", "url"].into_iter().find_map(|name| doi_in(&get(&[name])?));
-        let authors = get(&["author"]).map(|names| names.replace(" and ", "; "));
+        let authors = get(&["author"])
+            .map(|names| names.replace(" and others", " et al.").replace(" and ", "; "));
         let citation = Citation {
             doi,
             title: get(&["title"]),

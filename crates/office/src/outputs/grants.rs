@@ -39,7 +39,7 @@ pub struct NewResearchGrant {
     pub amount: Option<String>,
 }
 
-/// Newest first. `None` reads those of all projects, each grant once.
+/// Newest first. `None` reads those of all projects, each grant once, with the amount that was listed first.
 pub(crate) async fn read(
     db: &mut PgConnection,
     project: Option<ProjectId>,
@@ -47,8 +47,8 @@ pub(crate) async fn read(
     let rows = sqlx::query!(
         r#"select min(g.id) as "id!", array_agg(name order by name) as "projects!", min(g.funder) as "funder!",
             min(number) as "number!", min(starts_on) as "starts_on!", max(ends_on) as "ends_on!",
-            (array_agg(currency order by amount is null, g.id desc))[1] as currency,
-            (array_agg(amount order by amount is null, g.id desc))[1] as amount
+            (array_agg(currency order by amount is null, g.id))[1] as currency,
+            (array_agg(amount order by amount is null, g.id))[1] as amount
         from research_grants g join projects p on p.id = project_id where $1::int is null or p.id = $1
         group by lower(g.funder), lower(number) order by 5 desc, 1"#,
         project as _

@@ -1,6 +1,6 @@
 //! The papers that projects list.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use chrono::{Datelike, NaiveDate};
 use purser_domain::ProjectId;
@@ -38,28 +38,37 @@ impl Publication {
     }
 }
 
-/// Finds a paper among those seen: by its DOI, or by its title unless the two have different DOIs.
+/// Finds a paper among those seen: by its DOI, or by its title unless the two have different DOIs or
+/// lie years apart. One year is allowed, for a paper that is online before it is printed.
 #[derive(Default)]
 struct Index {
     by_doi: HashMap<String, usize>,
-    by_title: HashMap<String, (usize, bool)>,
+    by_title: HashMap<String, BTreeMap<Option<i32>, (usize, bool)>>,
 }
 
 impl Index {
     fn find(&self, citation: &Citation) -> Option<usize> {
         let by_title = || {
-            self.by_title
-                .get(&citation.title_key()?)
-                .filter(|(_, has_doi)| !(*has_doi && citation.doi.is_some()))
-                .map(|found| found.0)
+            let is_near = |year: Option<i32>| {
+                year.zip(citation.year).is_none_or(|(one, other)| one.abs_diff(other) <= 1)
+            };
+            let mut namesakes = self.by_title.get(&citation.title_key()?)?.iter().rev();
+            namesakes
+                .find(|(year, (_, has_doi))| {
+                    is_near(**year) && !(*has_doi && citation.doi.is_some())
+                })
+                .map(|found| found.1.0)
         };
         citation.doi.as_ref().and_then(|doi| self.by_doi.get(doi).copied()).or_else(by_title)
     }
 
     fn add(&mut self, citation: &Citation, place: usize) {
         self.by_doi.extend(citation.doi.clone().map(|doi| (doi, place)));
-        self.by_title
-            .extend(citation.title_key().map(|key| (key, (place, citation.doi.is_some()))));
+        if let Some(key) = citation.title_key() {
+            let namesakes = self.by_title.entry(key).or_default();
+            namesakes.retain(|_, known| known.0 != place);
+            namesakes.insert(citation.year, (place, citation.doi.is_some()));
+        }
     }
 }
 
@@ -101,6 +110,10 @@ pub(crate) fn distinct(mut all: Vec<Publication>) -> Vec<Publication> {
         index.add(
             &Citation {
                 doi: paper.citation.doi.clone().or_else(|| papers.get(place)?.citation.doi.clone()),
+                year: papers
+                    .get(place)
+                    .and_then(|known| known.citation.year)
+                    .or(paper.citation.year),
                 ..paper.citation.clone()
             },
             place,

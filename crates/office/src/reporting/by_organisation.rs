@@ -16,6 +16,8 @@ pub(super) struct Sorter {
     /// The one that the report is limited to, if it exists.
     within: Option<Option<OrganisationId>>,
     is_grouping: bool,
+    /// The report is of what lay in no organisation.
+    is_outside: bool,
 }
 
 impl Sorter {
@@ -26,8 +28,11 @@ impl Sorter {
             return Ok(None);
         }
         let tree = Tree::read(&mut *portal.db.acquire().await?).await?;
-        let within = question.organisation.as_deref().map(|name| tree.named(name));
-        Ok(Some(Self { tree, within, is_grouping }))
+        let is_outside = question.organisation.as_deref() == Some(super::NONE)
+            && tree.named(super::NONE).is_none();
+        let within =
+            question.organisation.as_deref().filter(|_| !is_outside).map(|name| tree.named(name));
+        Ok(Some(Self { tree, within, is_grouping, is_outside }))
     }
 
     /// A head sees all that their organisation used, also through projects that have since left it.
@@ -72,6 +77,7 @@ impl Sorter {
     ) -> Option<Option<i32>> {
         let above = Vec::from_iter(self.tree.ancestors(Node::Project(project), day));
         let organisation = match self.within {
+            None if self.is_outside && !above.is_empty() => return None,
             None => above.last(),
             Some(within) => {
                 above.get(above.iter().position(|id| Some(*id) == within)?.saturating_sub(1))

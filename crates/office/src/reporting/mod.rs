@@ -25,6 +25,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sums::upkeep;
 
+/// As a filter, it selects the usage that has no organisation, or no field.
+pub const NONE: &str = "(none)";
+
 const MAX_YEARS: i64 = 30;
 
 /// Which jobs a report counts, among those that its reader may see.
@@ -35,7 +38,7 @@ pub struct Scope {
     pub days: Days,
     pub project: Option<String>,
     pub funder: Option<String>,
-    /// A field of science.
+    /// A field of science, or `(none)`.
     pub field: Option<String>,
     pub cluster: Option<String>,
     pub partition: Option<String>,
@@ -75,7 +78,7 @@ impl Scope {
                     select id from projects
                     where ($1 is null or id = any($1)) and ($2 is null or name = lower($2))
                         and ($3 is null or lower(funder) = lower($3))
-                        and ($7 is null or lower(field) = lower($7)))
+                        and ($7 is null or lower(coalesce(field, $8)) = lower($7)))
                 end as "projects: Vec<ProjectId>",
                 case when num_nonnulls($4::text, $5::text) > 0 then array(
                     select t.id from partitions t join clusters c on c.id = cluster_id
@@ -92,7 +95,8 @@ impl Scope {
             self.cluster.as_deref().map(str::trim),
             self.partition.as_deref().map(str::trim),
             today,
-            self.field.as_deref().map(str::trim)
+            self.field.as_deref().map(str::trim),
+            NONE
         );
         let found = found.fetch_one(&portal.db).await?;
         // A portal that has only old usage shows that by default.

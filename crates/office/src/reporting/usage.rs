@@ -45,6 +45,7 @@ pub struct Question {
     pub user: Option<String>,
     pub category: Option<String>,
     /// Only what lay under it on the day of each job. With `by=organisation`, the groups are its parts.
+    /// `(none)` is what lay in no organisation.
     pub organisation: Option<String>,
     #[serde(flatten)]
     pub scope: Scope,

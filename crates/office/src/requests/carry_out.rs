@@ -281,7 +281,7 @@ impl Booking<'_> {
             where giver.id = $1 and p.name = $2 and p.id <> giver.project_id and not a.cancelled
                 and a.resource = giver.resource and a.starts_at <= $3 and a.ends_at > $3
             and a.owned_nodes_id is null
-            order by a.pool && giver.pool desc, a.rank, a.id limit 1",
+            order by a.pool && giver.pool desc, a.is_billed = giver.is_billed desc, a.rank, a.id limit 1",
             giver.id.0,
             name,
             self.now

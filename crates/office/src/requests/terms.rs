@@ -65,13 +65,15 @@ pub(super) struct Subject {
     pub resource: Resource,
     pub category: String,
     pub ends_at: DateTime<Utc>,
+    pub is_for_owned_nodes: bool,
 }
 
 impl Subject {
     pub async fn read(db: &mut PgConnection, id: AllocationId) -> Result<Self> {
         let subject = sqlx::query_as!(
             Self,
-            r#"select a.id, project_id, p.name as project, resource as "resource: _", category, ends_at
+            r#"select a.id, project_id, p.name as project, resource as "resource: _", category, ends_at,
+                owned_nodes_id is not null as "is_for_owned_nodes!"
             from allocations a join projects p on p.id = project_id where a.id = $1 and not cancelled"#,
             id.0
         );
@@ -158,6 +160,13 @@ impl Terms {
                 let missing = || Error::invalid("allocation", "Choose an allocation");
                 let subject = Subject::read(&mut *db, self.allocation.ok_or_else(missing)?).await?;
                 actor.require_sight(subject.project_id, "allocation")?;
+                if subject.is_for_owned_nodes {
+                    actor.require_lead(subject.project_id)?;
+                    return Err(Error::invalid(
+                        "allocation",
+                        purser_ledger::ledger::credit::TIED_TO_NODES,
+                    ));
+                }
                 if kind == RequestKind::Renewal {
                     self.give_amount_to(subject.resource);
                 }

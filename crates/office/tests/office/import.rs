@@ -368,3 +368,36 @@ async fn a_resized_job_is_one_run_whether_imported_whole_or_row_by_row(db: PgPoo
     }
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_wckey_names_the_project_of_an_imported_job_under_a_shared_account(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.apply("wckey_accounts = ['paygo']").await;
+    let rows = [(1, "paygo", "*Bio"), (2, "paygo", ""), (3, "astro", "bio")].map(
+        |(id, account, wckey)| {
+            row(id, "COMPLETED", id).replace("astro", account).replace('\n', &format!("|{wckey}\n"))
+        },
+    );
+    centre.import(&format!("{HEADER}|WCKey\n{}", rows.concat())).await;
+    for project in ["bio", "paygo", "astro"] {
+        assert_eq!(centre.usage_by_user(project).await["ada"], 20, "{project}");
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_manuals_spreadsheet_of_ranked_allocations_is_imported_once(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let manual = include_str!("../../../../docs/reference/funds.md");
+    let text = manual.split("```").nth(1).unwrap().strip_prefix("csv\n").unwrap();
+    let sheet =
+        purser_sheet::allocations::read(text.as_bytes(), Default::default(), &Default::default())
+            .unwrap();
+    for expected in [(3, 0), (0, 3)] {
+        let summary =
+            import::allocations::import(&centre.portal, &centre.admin, &sheet.rows).await.unwrap();
+        assert_eq!((summary.created, summary.unchanged), expected);
+    }
+    assert_eq!(centre.count("allocations where (name, rank) = ('Free allowance', 2)").await, 1);
+    centre.finish().await;
+}

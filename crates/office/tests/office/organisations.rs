@@ -64,6 +64,7 @@ async fn a_move_counts_from_its_day_even_within_a_month(db: PgPool) {
     assert_eq!(used(&centre, admin, Grouping::Project, Some("Science")).await, "astro 100, bio 7");
     assert_eq!(used(&centre, admin, Grouping::User, Some("Arts")).await, "ada 20");
     assert_eq!(used(&centre, admin, by, Some("Nowhere")).await, "");
+    assert_eq!(used(&centre, admin, Grouping::Project, Some("(none)")).await, "loose 1");
     assert_eq!(code(edit::remove(portal, admin, physics).await), "organisation_in_use");
     centre.finish().await;
 }

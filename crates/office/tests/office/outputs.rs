@@ -151,3 +151,15 @@ async fn a_doi_is_looked_up_only_once_an_admin_names_a_service(db: PgPool) {
     assert_eq!(centre.count("publications where look_up_at is null").await, 2);
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn papers_of_one_title_are_two_if_they_lie_years_apart(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.allocate("astro", 1).await;
+    let entries = [2019, 2026, 2020, 2026]
+        .map(|year| format!("@article{{a, title = {{Editorial}}, year = {year}}}\n"));
+    let listed =
+        publications::add(&centre.portal, &centre.admin, "astro", &entries.concat()).await.unwrap();
+    assert_eq!(listed, Listed { added: 2, known: 2 });
+    centre.finish().await;
+}

@@ -15,6 +15,7 @@ use purser_ledger::ledger::funds::{self, Spending};
 use purser_ledger::ledger::room::Room;
 use purser_ledger::ledger::run::{Party, is_confirmed};
 use purser_ledger::ledger::tariff::Tariff;
+use purser_ledger::projects::monthly_limit;
 use purser_platform::local_time::Span;
 use purser_platform::portal::Tx;
 use purser_platform::{Error, Portal, Result, local_time};
@@ -225,6 +226,18 @@ impl Plan {
                 (Some(_), None) => {}
                 (None, _) => bill.obstacle = bill.obstacle.or(Some(self.uncovered(standing, span))),
             }
+        }
+        if books.terms(self.project).has_limit && bill.obstacle.is_none() {
+            let billed = bill
+                .blocks
+                .iter()
+                .filter(|block| block.allocation.is_some_and(|id| books.allocation(id).is_billed));
+            let billed = Vec::from_iter(
+                billed.map(|block| (block.rate.resource, block.price, block.span.start)),
+            );
+            bill.obstacle =
+                monthly_limit::refuse_blocks(tx, &books.rules, self.project, &billed, books.now)
+                    .await?;
         }
         let short = bill.funds.iter().find(|funds| funds.available_after < Minutes::ZERO).map(|funds| {
             let unit = books.rules.units.of(books.allocation(funds.allocation).resource);

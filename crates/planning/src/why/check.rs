@@ -181,6 +181,7 @@ RefusalCause::MemberCap => (
                 "The project's lead can raise the cap.",
             ),
             RefusalCause::MonthlyLimit => (format!("It could cost {needed}, and the monthly cost limit of `{account}` leaves {available}."), "The project's lead can raise the limit."),
+RefusalCause::ProjectClosed => (format!("The project `{account}` is closed."), super::CLOSED_FIX),
 RefusalCause::NoAllocation => (
                 format!("No current allocation of `{account}` covers `{}`.", partition.name),
                 super::NO_ALLOCATION_FIX,

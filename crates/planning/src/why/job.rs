@@ -207,6 +207,7 @@ async fn refused(
             RefusalCause::MonthlyLimit => {
                 format!("Now the monthly cost limit leaves {}.", unit.short(present.available))
             }
+            RefusalCause::ProjectClosed => "Now its project is closed.".to_owned(),
             RefusalCause::NoAllocation => "Now no allocation covers it.".to_owned(),
         }));
         finding.fix = remedy(present, failure);
@@ -216,11 +217,15 @@ async fn refused(
 
 fn remedy(present: &Failure, recorded: &Failure) -> String {
     let ask = match present.cause {
+        RefusalCause::InsufficientCredit if present.is_paid_from_above() => {
+            "The project shares this credit with others. Its lead can request an allocation of its own."
+        }
         RefusalCause::InsufficientCredit => "The project's lead can request more credit.",
         RefusalCause::MemberCap => "The project's lead can raise the cap.",
         RefusalCause::MonthlyLimit => "The project's lead can raise its monthly cost limit.",
         RefusalCause::Ceiling => "The allocation's page says when its schedule releases more.",
         RefusalCause::QosClosed => return "Submit it under another QOS.".to_owned(),
+        RefusalCause::ProjectClosed => return super::CLOSED_FIX.to_owned(),
         RefusalCause::NoAllocation => return NO_ALLOCATION_FIX.to_owned(),
     };
     let limit = present

@@ -13,6 +13,7 @@ use purser_platform::{Actor, Error, Portal, Result, turns};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+const CLOSED_FIX: &str = "Submit it under another account, or ask a manager to reopen the project.";
 const NO_ALLOCATION_FIX: &str =
     "Use another account or partition, or have the project's lead request an allocation.";
 

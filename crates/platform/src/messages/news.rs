@@ -57,6 +57,9 @@ messages! {
     join_is_declined(project) = "Your request to join {project} is declined";
     project_is_closed(project) = "The project {project} is closed";
     project_is_reopened(project) = "The project {project} is open again";
+    lacked_shared_credit(needed, parent, available) =
+        "needed {needed}, but the shared allocation of {parent} had {available} available. Shorten the time limit, wait for running jobs to end, or have a lead ask for an allocation of the project's own.";
+    project_was_closed() = "came after the project was closed. Submit under another account, or ask a manager to reopen it.";
     qos_was_closed() = "asked for a QOS that is closed to the project at its present use. Submit it under another.";
     cut_is_near(project, shortfall, day, cut) = "{project}: use {shortfall} more by {day}, or {cut} lapse";
     cut_explained(resource) =

@@ -101,6 +101,10 @@ pub async fn withhold_unreadable(db: &mut PgConnection, user: UserId) -> Result<
         r#"with readable (link) as (
             select '/allocations/' || a.id from allocations a join memberships using (project_id)
             where user_id = $1
+            union all select '/allocations/' || allocation_id from inherited_allocations join memberships using (project_id)
+            where user_id = $1
+            union all select '/allocations/' || id from allocations
+            where project_id = any(projects_directly_in(organisations_under_head($1)))
             union all select '/refusals/' || f.id from failures f
             join memberships m on m.project_id = f.project_id where m.user_id = $1)
         update notices set awaits_mail = false where user_id = $1 and case

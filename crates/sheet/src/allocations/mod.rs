@@ -110,7 +110,8 @@ pub fn read(
         // The importer would take the second for the first one again, and drop its hours.
         let repeated = rows.iter().find_map(|row| {
             let pool = (row.resource, row.cluster.clone(), row.partitions.clone());
-            let key = (row.project.clone(), row.starts_on, pool);
+            let qos = std::collections::BTreeSet::from_iter(row.qos.clone());
+            let key = (row.project.clone(), row.starts_on, pool, row.rank.unwrap_or(1), qos);
             Some(*first_rows.entry(key).or_insert(row.row)).filter(|&first| first != row.row)
         });
         match repeated {

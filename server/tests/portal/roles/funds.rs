@@ -22,8 +22,9 @@ pub const ROUTES: &[Row] = &[
     ("POST /projects/{name}/nodes/last-day", "id=1&last_day=2029-01-01", PROJECT_MANAGER),
     ("PATCH /api/v1/owned-nodes/{id}", r#"{"last_day":"2029-01-01"}"#, PROJECT_MANAGER),
     ("DELETE /api/v1/owned-nodes/{id}", "", "snffff+nn"),
-    ("PUT /api/v1/projects/{name}/monthly-limit", r#"{"amount":"250"}"#, PROJECT_LEAD),
-    ("POST /projects/{name}/monthly-limit", "amount=300", PROJECT_LEAD),
+    ("PUT /api/v1/projects/{name}/monthly-limit", r#"{"amount":"250","currency":"EUR"}"#, PROJECT_LEAD),
+    ("POST /projects/{name}/monthly-limit", "amount=300&currency=EUR", PROJECT_LEAD),
+    ("GET /projects/{name}/costs", "", PROJECT_OVERSEER),
     ("GET /api/v1/projects/{name}/monthly-limit", "", PROJECT_OVERSEER),
 ];
 
@@ -34,7 +35,11 @@ async fn each_role_gets_through_where_it_should_and_nowhere_else(db: PgPool) {
     sources::follow_slurm(&site.portal, None, &[("pilot", "climate"), ("climate", "root")])
         .await
         .unwrap();
-    let text = "[[price]]\nunit = 'cpu'\ncurrency = 'EUR'\nper_unit = 1".to_owned();
+    // With a second currency and a unit of its own, the forms have all of their fields.
+    let price = |unit, currency| {
+        format!("[[price]]\nunit = '{unit}'\ncurrency = '{currency}'\nper_unit = 1\n")
+    };
+    let text = format!("[units.nh]\n{}{}", price("cpu", "EUR"), price("gpu", "USD"));
     rules::apply(&site.portal, system, &NewRules { text, ..NewRules::default() }).await.unwrap();
     check(site, ROUTES, fill_in).await;
 }

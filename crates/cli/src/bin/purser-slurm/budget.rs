@@ -76,8 +76,10 @@ impl<'a> Waiting<'a> {
                 && (allocation.qos.is_empty()
                     || allocation.qos.iter().any(|qos| Some(&**qos) == self.qos))
         }));
-        let nearest = covering.first().map(|first| &first.account);
-        covering.retain(|allocation| Some(&allocation.account) == nearest);
+        let nearest = covering.iter().find_map(|allocation| allocation.account.as_ref());
+        covering.retain(|allocation| {
+            allocation.account.is_none() || allocation.account.as_ref() == nearest
+        });
         covering
     }
 }

@@ -116,12 +116,12 @@ end
 
 -- Those of the nearest account that has one for the job, in the order of their use.
 local function allocations_for(account, placed, unit)
-    local found = {}
+    local found, nearest = {}, nil
     for _, allocation in ipairs(account.is_enforced and account.allocations or {}) do
         if allocation.partitions[placed.partition] and allocation.unit == unit
             and (not allocation.qos or allocation.qos[placed.qos])
-            and (not found[1] or found[1].account == allocation.account) then
-            found[#found + 1] = allocation
+            and (not nearest or nearest == allocation.account) then
+            found[#found + 1], nearest = allocation, allocation.account
         end
     end
     return found

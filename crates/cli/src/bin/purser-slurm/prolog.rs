@@ -95,7 +95,7 @@ impl<'a> Start<'a> {
             started_at: job.started_at.context("squeue shows no start time")?,
             user: job.user,
             account: job.account,
-            wckey: variable("SLURM_JOB_WCKEY").ok(),
+            wckey: variable("SLURM_WCKEY").ok(),
             partition: job.partition,
             billing: job.billing,
             tres: entry.tres.as_ref().map(|tres| tres.as_str().to_owned()),

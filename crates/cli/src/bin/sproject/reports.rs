@@ -22,6 +22,7 @@ struct Allocation {
     id: AllocationId,
     project_id: ProjectId,
     project: String,
+    name: Option<String>,
     resource: Resource,
     category: String,
     starts_at: DateTime<Utc>,
@@ -115,7 +116,7 @@ impl Allocation {
         let identity = [
             Cell::Id(self.project_id.0.into()),
             Cell::Id(self.id.0.into()),
-            description(&self.project, self.resource),
+            description(&self.project, self.resource, self.name.as_deref()),
             Cell::text(&self.category),
             Cell::text(self.resource),
         ];
@@ -132,9 +133,11 @@ fn transactions(allocation: &Allocation, usage: &Usage) -> Vec<Vec<Cell>> {
         spent.push((Cell::text(&user.user), "debit", user.debit));
         spent.push((Cell::text(&user.user), "hold", user.held));
     }
-    // What was spent before a cut-over is nobody's.
+    // What was spent before a cut-over, or by those whom the reader may not see, is nobody's.
     let itemized: Minutes = usage.users.iter().map(|user| user.debit).sum();
     spent.push((Cell::Empty, "debit", (allocation.debit - itemized).max(Minutes::ZERO)));
+    let held: Minutes = usage.users.iter().map(|user| user.held).sum();
+    spent.push((Cell::Empty, "hold", (allocation.held - held).max(Minutes::ZERO)));
     spent.retain(|(.., amount)| *amount != Minutes::ZERO);
 
     let mut rows = vec![row(Cell::Empty, "credit", allocation.credit)];
@@ -159,7 +162,11 @@ pub fn jobs(client: &Client, scope: &Scope) -> Result<Table> {
         vec![
             Cell::Id(hold.id.0),
             hold.allocation.map_or(Cell::Empty, |id| Cell::Id(id.0.into())),
-            description(&hold.project, hold.resource),
+            description(
+                hold.payer.as_ref().unwrap_or(&hold.project),
+                hold.resource,
+                hold.allocation_name.as_deref(),
+            ),
             Cell::Id(hold.job),
             Cell::Text(hold.user),
             Cell::text(if hold.has_left_queue { "completed" } else { "executing" }),
@@ -184,8 +191,8 @@ pub fn failures(client: &Client, scope: &Scope, job: Option<u32>) -> Result<Tabl
     })
 }
 
-fn description(project: &str, resource: Resource) -> Cell {
-    Cell::Text(format!("{project}::{resource}"))
+fn description(project: &str, resource: Resource, name: Option<&str>) -> Cell {
+    Cell::Text(format!("{project}:{}:{resource}", name.unwrap_or_default()))
 }
 
 fn list<'a, T: DeserializeOwned>(

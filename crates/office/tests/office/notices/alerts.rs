@@ -183,3 +183,32 @@ async fn a_thousand_refused_tasks_are_one_notice_whichever_server_sees_them(db: 
     join_all(servers.into_iter().map(Centre::finish)).await;
     team.centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_shared_pot_warns_its_head_and_those_who_draw_on_it(db: PgPool) {
+    let team = Team::new(db).await;
+    let Team { centre, grace, ada, .. } = &team;
+    centre.nest(&[("astro", "physics"), ("bio", "physics")]).await;
+    let (head, independent) =
+        (&centre.person("hedy", &[]).await, &centre.member("bio", "bo", true).await);
+    purser_ledger::organisations::edit::set_head(
+        &centre.portal,
+        &centre.admin,
+        1.into(),
+        "hedy",
+        true,
+    )
+    .await
+    .unwrap();
+    for account in ["physics", "bio"] {
+        centre.allocate(account, 1000).await;
+    }
+    team.spend(1, 800).await;
+    for (reader, count) in [(head, 1), (grace, 1), (ada, 0), (independent, 0)] {
+        assert_eq!(
+            team.told(reader, Topic::Spending).await,
+            vec!["physics has spent 75% of its CPU allocation"; count]
+        );
+    }
+    team.centre.finish().await;
+}

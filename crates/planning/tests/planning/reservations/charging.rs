@@ -6,6 +6,7 @@ use purser_domain::{EntryKind, Minutes};
 use purser_ledger::clusters::partitions;
 use purser_ledger::ledger::allocate::NewAllocation;
 use purser_ledger::ledger::amend::{Amendment, amend};
+use purser_ledger::projects::monthly_limit::{self, NewLimit};
 use purser_ledger::queries::usage::Scope;
 use purser_ledger::queries::{refusals, statement, usage};
 use purser_planning::reservations::cancel::{Cancellation, Refund};
@@ -374,5 +375,18 @@ async fn a_block_of_a_later_quarter_must_fit_under_the_ceiling_of_today(db: PgPo
     scene.tell(job(1, CREDIT / 2 - 4 * NODE_HOUR).completed(60)).await;
     assert_eq!(code(scene.ask(&wish(2, 200)).await), "insufficient_credit");
     scene.booked(&wish(1, 200)).await;
+    scene.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn a_reservation_has_to_fit_the_monthly_limit_and_then_counts_towards_it(db: PgPool) {
+    let scene = Scene::new(db).await;
+    scene.apply("[[price]]\nunit = 'cpu'\ncurrency = 'EUR'\nper_unit = 1").await;
+    let limit = NewLimit { amount: Some("100".to_owned()), currency: None };
+    monthly_limit::set(&scene.portal, &scene.lead, "astro", &limit).await.unwrap();
+    scene.booked(&wish(2, 110)).await;
+    assert_eq!(code(scene.ask(&wish(1, 111)).await), "monthly_limit");
+    assert!(refusal_of(scene.tell(job(1, 21).hold(60)).await).contains("monthly cost limit"));
+    scene.booked(&wish(2, 125)).await;
     scene.finish().await;
 }
