@@ -140,15 +140,19 @@ fn why(failure: &Failure) -> AnyView {
     let payer = failure.payer.as_ref().unwrap_or(project);
     let (needs, has) = (unit.short(*needed), unit.short(*available));
     let sentence = match failure.cause {
-        RefusalCause::InsufficientCredit if failure.had_choice => format!(
-            "It needed {needs} from one allocation, but the most that any of {payer} had available was {has}. The figures below are of that one."
-        ),
+        RefusalCause::InsufficientCredit if failure.had_choice => {
+            format!(
+                "It needed {needs} from one allocation, but the most that any of {payer} had available was {has}. The figures below are of that one."
+            )
+        }
         RefusalCause::InsufficientCredit => {
             format!("It needed {needs}, but {payer} had {has} available.")
         }
-        RefusalCause::Ceiling => format!(
-            "It needed {needs}, but the schedule of {payer} left {has} until its next checkpoint."
-        ),
+        RefusalCause::Ceiling => {
+            format!(
+                "It needed {needs}, but the schedule of {payer} left {has} until its next checkpoint."
+            )
+        }
         RefusalCause::QosClosed => {
             format!("Its QOS was closed to {project}, given how much of its award it had used.")
         }
@@ -156,10 +160,12 @@ fn why(failure: &Failure) -> AnyView {
             format!("It needed {needs}, but {} had {has} left under their cap.", failure.user)
         }
         RefusalCause::ProjectClosed => format!("The project {project} was closed."),
-        RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(project) => format!(
-            "Under {project}, a job must name its project with --wckey. This one named none that {} is a member of.",
-            failure.user
-        ),
+        RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(project) => {
+            format!(
+                "Under {project}, a job must name its project with --wckey. This one named none that {} is a member of.",
+                failure.user
+            )
+        }
         RefusalCause::MonthlyLimit => {
             format!("It needed {needs}, but the monthly cost limit of {project} left {has}.")
         }
@@ -228,8 +234,11 @@ fn remedies(failure: &Failure, recorded: &Failure) -> AnyView {
             </li>
         }
         .into_any(),
-        None if failure.cause == RefusalCause::QosClosed => view! { <li><strong>"Submit it under another QOS. "</strong>{anchor("/costs", "See when each is open")}</li> }.into_any(),
-None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li> }.into_any(),
+        None if failure.cause == RefusalCause::QosClosed => {
+            view! { <li><strong>"Submit it under another QOS. "</strong>{anchor("/costs", "See when each is open")}</li> }
+                .into_any()
+        }
+        None => view! { <li>{format!("No time limit {fits}, not even one minute.")}</li> }.into_any(),
     };
     let wait = failure.would_waiting_help().then(|| {
         view! { <li><strong>"Submit it again after running jobs have ended. "</strong>"Each gives back the part of its hold that it did not use."</li> }
@@ -249,18 +258,14 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
     let members = format!("{}/members", link::project(&failure.project));
     let request = |query: &[(&str, &str)]| link::to("/requests/new", query);
     let (remedy, whom, action) = match failure.cause {
-        RefusalCause::InsufficientCredit
-            if failure.is_paid_from_above() =>
-        {
-            (
-                "Get more credit. ",
-                "The project shares this allocation with others. Its lead can ask for one of its own. ",
-                anchor(
-                    request(&[("kind", "allocation"), ("project", &failure.project)]),
-                    "Ask for an allocation of its own",
-                ),
-            )
-        }
+        RefusalCause::InsufficientCredit if failure.is_paid_from_above() => (
+            "Get more credit. ",
+            "The project shares this allocation with others. Its lead can ask for one of its own. ",
+            anchor(
+                request(&[("kind", "allocation"), ("project", &failure.project)]),
+                "Ask for an allocation of its own",
+            ),
+        ),
         RefusalCause::MonthlyLimit => (
             "Wait for next month, or have the limit raised. ",
             "Ask the project's lead. ",
@@ -276,11 +281,16 @@ fn remedy_of_a_lead(failure: &Failure) -> AnyView {
             let schedule = failure
                 .allocation
                 .map(|id| anchor(format!("/allocations/{id}"), "See its schedule"));
-            return view! { <li><strong>"Wait until more of the award is released. "</strong>{schedule}</li> }.into_any();
+            return view! { <li><strong>"Wait until more of the award is released. "</strong>{schedule}</li> }
+                .into_any();
         }
-        RefusalCause::ProjectClosed => return view! { <li><strong>"Use another account, or ask a manager to reopen the project."</strong></li> }.into_any(),
-RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(&failure.project) => return view! { <li><strong>"Submit it with --wckey and the name of a project of yours. "</strong>{anchor("/join", "Ask to join one")}</li> }.into_any(),
-RefusalCause::QosClosed => return ().into_any(),
+        RefusalCause::ProjectClosed => {
+            return view! { <li><strong>"Use another account, or ask a manager to reopen the project."</strong></li> }.into_any();
+        }
+        RefusalCause::NoAllocation if centre::rules().wckey_accounts.contains(&failure.project) => {
+            return view! { <li><strong>"Submit it with --wckey and the name of a project of yours. "</strong>{anchor("/join", "Ask to join one")}</li> }.into_any();
+        }
+        RefusalCause::QosClosed => return ().into_any(),
         RefusalCause::MemberCap => (
             "Have the cap raised. ",
             "Ask the project's lead. ",

@@ -82,8 +82,7 @@ pub fn table(entries: &[JournalEntry], empty: &str) -> AnyView {
 
 pub async fn csv(request: PageRequest) -> Result<Response> {
     let filter: Filter = request.query()?;
-    let header =
-        "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours";
+    let header = "happened_at,actor,as_user,source,id,action,allocation,amount_minutes,amount_hours,amount_gib";
     let header = header_for(!request.rules.units.0.is_empty(), header);
     let load = move |paging| {
         let (request, filter) = (request.clone(), filter.clone());
@@ -113,5 +112,11 @@ fn row(entry: &JournalEntry, units: &Units) -> Row {
             entry
                 .amount
                 .map(|amount| units.of(entry.resource.unwrap_or(Resource::Cpu)).plain(amount)),
+        )
+        .optional(
+            entry
+                .one_gib
+                .zip(entry.amount)
+                .map(|(one, amount)| Denomination::Gib(one).plain(amount)),
         )
 }

@@ -55,7 +55,7 @@ impl<'a> BurnDown<'a> {
     fn forecast_end(&self) -> Option<(NaiveDate, Minutes)> {
         match self.allocation.forecast {
             Forecast::RunsOut { on } => Some((on, Minutes::ZERO)),
-            Forecast::Lasts { left_over } => Some((self.period.to, left_over)),
+            Forecast::Lasts { left_over, .. } => Some((self.period.to, left_over)),
             _ => None,
         }
     }

@@ -50,35 +50,46 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let [grants, transfers, overdrafts, withdrawals, end] =
             ["grants", "transfers", "overdrafts", "withdrawals", "end"].map(|path| format!("{}/{path}", address(&allocation)));
         let action = format!("{}/cancel", address(&allocation));
-        let cancel = (allocation.starts_at > portal.now()).then(|| view! {
-            <Card title="Cancel it">
-                <Form id="cancel" action submit="Review the cancellation"><p>"It has not begun, so it can be taken back whole."</p></Form>
-            </Card>
+        let cancel = (allocation.starts_at > portal.now()).then(|| {
+            view! {
+                <Card title="Cancel it">
+                    <Form id="cancel" action submit="Review the cancellation"><p>"It has not begun, so it can be taken back whole."</p></Form>
+                </Card>
+            }
         });
         // A storage allocation refuses no job, so it needs no overdraft.
-        let overdraft = (allocation.resource != Resource::Storage && !has_ended && !is_own).then(|| view! {
-            <Card title="Allow an overdraft">
-                <Form id="overdraft" action=overdrafts submit="Review the overdraft">
-                    <Field name="until" label="Last day" kind=Kind::Date />
-                    <MovementFields measure />
-                </Form>
-            </Card>
+        let overdraft = (allocation.resource != Resource::Storage && !has_ended && !is_own).then(|| {
+            view! {
+                <Card title="Allow an overdraft">
+                    <Form id="overdraft" action=overdrafts submit="Review the overdraft">
+                        <Field name="until" label="Last day" kind=Kind::Date />
+                        <MovementFields measure />
+                    </Form>
+                </Card>
+            }
         });
         let grant = match (is_own, has_ended && allocation.balance >= Minutes::ZERO) {
-            (true, _) => notice(Tone::Plain, "This is your own project, so another manager has to give it credit or time. You can still give up what it has."),
-            (_, true) => notice(Tone::Plain, "It has ended without a debt, so a grant would expire at once. Change its last day first, or grant to a current allocation."),
+            (true, _) => {
+                notice(Tone::Plain, "This is your own project, so another manager has to give it credit or time. You can still give up what it has.")
+            }
+            (_, true) => notice(
+                Tone::Plain,
+                "It has ended without a debt, so a grant would expire at once. Change its last day first, or grant to a current allocation.",
+            ),
             _ => view! { <Form id="grant" action=grants submit="Review the grant"><MovementFields measure /></Form> }.into_any(),
         };
-        let transfer = (!is_own).then(|| view! {
-            <Card title="Transfer to another allocation">
-                <Form id="transfer" action=transfers submit="Review the transfer">
-                    <Field name="to" label="To" kind=select_or("Choose", others) />
-                    <MovementFields measure />
-                </Form>
-            </Card>
+        let transfer = (!is_own).then(|| {
+            view! {
+                <Card title="Transfer to another allocation">
+                    <Form id="transfer" action=transfers submit="Review the transfer">
+                        <Field name="to" label="To" kind=select_or("Choose", others) />
+                        <MovementFields measure />
+                    </Form>
+                </Card>
+            }
         });
         let order = (has_order && !is_own).then(|| super::order::card(&allocation));
-let last_day = allocation.period().to.to_string();
+        let last_day = allocation.period().to.to_string();
         let (status, overview) = (summary::status_badge(&allocation), summary::overview(&allocation));
         view! {
             {super::heading::heading(&allocation)}

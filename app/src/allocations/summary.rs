@@ -33,6 +33,8 @@ fn status(allocation: &Allocation) -> (Tone, &'static str) {
         }
         Forecast::Idle => (Tone::Plain, "Idle"),
         Forecast::RunsOut { .. } => (Tone::Warn, "Runs out early"),
+        Forecast::Lasts { reaches_ceiling_on: Some(_), .. } => (Tone::Warn, "Ahead of schedule"),
+        Forecast::Lasts { lapses, .. } if lapses > Minutes::ZERO => (Tone::Warn, "Behind schedule"),
         Forecast::Lasts { .. } => (Tone::Good, "On track"),
     }
 }
@@ -74,12 +76,23 @@ fn outlook(allocation: &Allocation) -> String {
         Forecast::RunsOut { on } if on >= period.to => {
             "At the recent rate it runs out on its last day.".to_owned()
         }
-        Forecast::RunsOut { on } => format!(
-            "At the recent rate it runs out on {}, {} early.",
-            format::date(on),
-            counted((period.to - on).num_days(), "day")
-        ),
-        Forecast::Lasts { left_over } => {
+        Forecast::RunsOut { on } => {
+            format!(
+                "At the recent rate it runs out on {}, {} early.",
+                format::date(on),
+                counted((period.to - on).num_days(), "day")
+            )
+        }
+        Forecast::Lasts { reaches_ceiling_on: Some(on), .. } => {
+            format!(
+                "At the recent rate it needs more than its schedule has released, from {} on.",
+                format::date(on)
+            )
+        }
+        Forecast::Lasts { lapses, .. } if lapses > Minutes::ZERO => {
+            format!("At the recent rate it lasts, but {} lapse on the way.", unit.short(lapses))
+        }
+        Forecast::Lasts { left_over, .. } => {
             format!("At the recent rate it lasts, with {} to spare.", unit.short(left_over))
         }
     }
@@ -232,7 +245,8 @@ pub fn card(allocation: &Allocation) -> AnyView {
     let title =
         (anchor(super::address(allocation), super::name(allocation)), aside(about(allocation)));
     let (status, overview) = (status_badge(allocation), overview(allocation));
-    view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }.into_any()
+    view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }
+        .into_any()
 }
 
 /// Shows a card for each allocation, those in trouble first.

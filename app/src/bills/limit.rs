@@ -29,10 +29,11 @@ pub fn card(project: &Project, limit: &MonthlyLimit) -> Option<AnyView> {
         None => view! { <p>"There is none. With a limit, a job that could take the month's usage past it is refused."</p> }.into_any(),
     };
     let form = request.actor().is_ok_and(|actor| actor.manages(project.id)).then(|| {
-        let (action, default) = (format!("{}/monthly-limit", link::project(&project.name)), limit.amount.as_ref().map(|amount| amount.plain()).unwrap_or_default());
+        let (action, default) =
+            (format!("{}/monthly-limit", link::project(&project.name)), limit.amount.as_ref().map(|amount| amount.plain()).unwrap_or_default());
         let label = if currencies.len() == 1 { format!("Limit in {first}") } else { "Limit".to_owned() };
         let choice = (currencies.len() > 1).then(|| (select(currencies.iter().map(|code| (code, code))), limit.currency.clone().unwrap_or(first)));
-let form = view! {
+        let form = view! {
             <Form id="limit" action submit="Save the limit">
                 <Field name="amount" label kind=Kind::Number default hint="Leave it empty for none. Fees do not count towards it" />
                 {choice.map(|(kind, default)| view! { <Field name="currency" label="Currency" kind default /> })}

@@ -24,32 +24,32 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         if may_change { payers::cost_centres(portal, actor).await? } else { Vec::new() };
     let title = format!("Bills for {}", month.month.name());
     Ok(request.page(&title, Section::Bills, || {
-let here = address(month.month);
-let statement = |bill: &Bill| request.link_with(&format!("{here}/statement"), &[("payer", bill.payer.clone())]);
-let table = Table::new("Bills", &month.bills)
-.text("Payer", |bill| anchor(statement(bill), bill.payer.clone().unwrap_or_default()))
-.text("Projects", projects)
-.class("wraps grows")
-.number("Total", |bill| bill.total.to_string())
-.view("No payer owes anything.");
-let unpaid = month.without_payer.iter().map(|bill| {
-let lines = super::lines(&format!("Usage without a payer, in {}", bill.currency), month.month, &bill.lines, &bill.total);
-let title = format!("{} has no payer", bill.total);
+        let here = address(month.month);
+        let statement = |bill: &Bill| request.link_with(&format!("{here}/statement"), &[("payer", bill.payer.clone())]);
+        let table = Table::new("Bills", &month.bills)
+            .text("Payer", |bill| anchor(statement(bill), bill.payer.clone().unwrap_or_default()))
+            .text("Projects", projects)
+            .class("wraps grows")
+            .number("Total", |bill| bill.total.to_string())
+            .view("No payer owes anything.");
+        let unpaid = month.without_payer.iter().map(|bill| {
+            let lines = super::lines(&format!("Usage without a payer, in {}", bill.currency), month.month, &bill.lines, &bill.total);
+            let title = format!("{} has no payer", bill.total);
             view! { <Card title>{lines}<p class="hint">"If such a project gets its first payer later, this usage goes on that payer's next bill."</p></Card> }
-});
-let closed = month.closed_at.zip(month.closed_by.clone()).map(|(at, by)| format!("Closed by {by} on {}. ", format::moment(at)));
-let about = closed.unwrap_or_default() + if month.is_partial { "These are only the lines of some projects." } else { "" };
-let (sum, count) = (in_words(&months::sums(&month.bills)), format!(" in {}", counted(month.bills.len() as i64, "bill")));
-let csv = anchor(request.link_with(&format!("{here}/lines.csv"), &[]), "CSV");
-let forms = may_change.then(|| forms(month.month, &cost_centres, month.month.last_day() < request.today()));
-let state = super::state(month.closed_at.is_some());
+        });
+        let closed = month.closed_at.zip(month.closed_by.clone()).map(|(at, by)| format!("Closed by {by} on {}. ", format::moment(at)));
+        let about = closed.unwrap_or_default() + if month.is_partial { "These are only the lines of some projects." } else { "" };
+        let (sum, count) = (in_words(&months::sums(&month.bills)), format!(" in {}", counted(month.bills.len() as i64, "bill")));
+        let csv = anchor(request.link_with(&format!("{here}/lines.csv"), &[]), "CSV");
+        let forms = may_change.then(|| forms(month.month, &cost_centres, month.month.last_day() < request.today()));
+        let state = super::state(month.closed_at.is_some());
         view! {
             <Heading title=title.clone() parent=anchor("/bills", "Bills") about>{state}</Heading>
             {super::waiting(&month)}
             <Card title="Billed" more=csv><p class="figure">{sum}<span>{count}</span></p>{table}{forms}</Card>
             {unpaid.collect_view()}
         }
-}))
+    }))
 }
 
 fn projects(bill: &Bill) -> AnyView {

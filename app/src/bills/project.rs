@@ -24,22 +24,22 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let mut earlier = months::list(portal, actor).await?;
     earlier.retain(|row| row.month < now.month);
     Ok(request.page(&format!("Costs of {}", project.name), Section::Projects, || {
-let bills = || now.bills.iter().chain(&now.without_payer);
-let lines = bills().map(|bill| {
-let payer = bill.payer.as_ref().map_or("Nobody pays for this".to_owned(), |name| format!("Cost centre {name}"));
+        let bills = || now.bills.iter().chain(&now.without_payer);
+        let lines = bills().map(|bill| {
+            let payer = bill.payer.as_ref().map_or("Nobody pays for this".to_owned(), |name| format!("Cost centre {name}"));
             view! { <h3>{payer.clone()}</h3>{super::lines(&format!("{payer}, in {}", bill.currency), now.month, &bill.lines, &bill.total)} }
-});
-let (lines, sum, title) = (lines.collect_view(), super::in_words(&months::sums(bills())), now.month.name());
-let payers = Table::new("Payers", &splits)
-.text("From", |split| split.since.filter(|day| *day != BEGINNING).map_or("The beginning".to_owned(), format::date))
-.text("Who pays", |split| format::capitalized(&split.in_words()))
-.class("wraps")
-.view("Nobody pays for this project.");
-let form = request.can(Power::MoveCredit).then(|| form(&project.name));
-let earlier = Table::new("Earlier months", &earlier)
-.text("Month", |row| anchor(link::to(&super::address(row.month), &[("project", &project.name)]), row.month.name()))
-.text("State", |row| super::state(row.closed_at.is_some()))
-.view("There is none yet.");
+        });
+        let (lines, sum, title) = (lines.collect_view(), super::in_words(&months::sums(bills())), now.month.name());
+        let payers = Table::new("Payers", &splits)
+            .text("From", |split| split.since.filter(|day| *day != BEGINNING).map_or("The beginning".to_owned(), format::date))
+            .text("Who pays", |split| format::capitalized(&split.in_words()))
+            .class("wraps")
+            .view("Nobody pays for this project.");
+        let form = request.can(Power::MoveCredit).then(|| form(&project.name));
+        let earlier = Table::new("Earlier months", &earlier)
+            .text("Month", |row| anchor(link::to(&super::address(row.month), &[("project", &project.name)]), row.month.name()))
+            .text("State", |row| super::state(row.closed_at.is_some()))
+            .view("There is none yet.");
         view! {
             {crate::projects::heading(&project)}
             {super::waiting(&now)}
@@ -49,7 +49,7 @@ let earlier = Table::new("Earlier months", &earlier)
                 <Card title="Earlier months">{earlier}</Card>
             </div>
         }
-}))
+    }))
 }
 
 fn form(project: &str) -> AnyView {

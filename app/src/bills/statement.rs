@@ -20,10 +20,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     }
     let title = format!("Statement for {}", month.month.name());
     Ok(request.page(&title, Section::Bills, || {
-let cards = bills.iter().map(|bill| {
-let title = format!("Cost centre {}", bill.payer.as_deref().unwrap_or_default());
-let lines = super::lines(&format!("{title}, in {}", bill.currency), month.month, &bill.lines, &bill.total);
-let (total, state) = (bill.total.to_string(), super::state(month.closed_at.is_some()));
+        let cards = bills.iter().map(|bill| {
+            let title = format!("Cost centre {}", bill.payer.as_deref().unwrap_or_default());
+            let lines = super::lines(&format!("{title}, in {}", bill.currency), month.month, &bill.lines, &bill.total);
+            let (total, state) = (bill.total.to_string(), super::state(month.closed_at.is_some()));
             view! {
                 <Card title more=state>
                     <p class="figure">{total}</p>
@@ -31,13 +31,13 @@ let (total, state) = (bill.total.to_string(), super::state(month.closed_at.is_so
                     <p class="hint">"The total is rounded once, so the lines may differ from it by a little. Tax is not included."</p>
                 </Card>
             }
-});
-let about = if month.is_partial { "These are only the lines of some projects, so the payer's whole bill may differ." } else { "" };
+        });
+        let about = if month.is_partial { "These are only the lines of some projects, so the payer's whole bill may differ." } else { "" };
         view! {
             <Heading title=title.clone() parent=anchor(super::address(month.month), "All bills of the month") about />
             {cards.collect_view()}
         }
-}))
+    }))
 }
 
 /// A line's rounding is a row of its own, so that each payer's amounts add up to its total.

@@ -43,8 +43,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let now = portal.now();
         let (status, timeline, charge) = (super::status_badge(job), timeline(&record, now), super::charge::view(&record));
         let (details, unit) = (details(&record), centre::unit(job.resource));
-let why_paid = record.paid_by.as_ref().and_then(|payer| payer.why.clone());
-let measure = Measure::Units(job.resource);
+        let why_paid = record.paid_by.as_ref().and_then(|payer| payer.why.clone());
+        let measure = Measure::Units(job.resource);
         let entries = Table::new("Entries", &record.entries)
             .text("Entry", |entry| {
                 let is_release = entry.kind == purser_domain::EntryKind::Hold && entry.amount.0 < 0;

@@ -15,8 +15,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let all = organisations::list(portal, actor).await?;
     Ok(request.page("Organisations", Section::Organisations, || {
-let form = request.can(Power::MoveCredit).then(|| {
-let parents = select_or("None", all.iter().map(|one| (&one.name, &one.name)));
+        let form = request.can(Power::MoveCredit).then(|| {
+            let parents = select_or("None", all.iter().map(|one| (&one.name, &one.name)));
             view! {
                 <Card title="Add an organisation">
                     <Form id="organisation" defaults=Defaults::Suggested action="/organisations" submit="Add the organisation">
@@ -25,13 +25,13 @@ let parents = select_or("None", all.iter().map(|one| (&one.name, &one.name)));
                     </Form>
                 </Card>
             }
-});
-let (table, usage) = (table(&all), (!all.is_empty()).then(|| button("/reports?by=organisation", "Usage by organisation")));
+        });
+        let (table, usage) = (table(&all), (!all.is_empty()).then(|| button("/reports?by=organisation", "Usage by organisation")));
         view! {
             <Heading title="Organisations" about="The institutions, faculties, departments and groups that projects belong to.">{usage}</Heading>
             <div class="columns top"><section class="card">{table}</section>{form}</div>
         }
-}))
+    }))
 }
 
 /// Each organisation is indented under its parent, and counts the projects below it too.

@@ -49,22 +49,23 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         reports.push((unit, usage::report(portal, actor, &question).await?));
     }
     Ok(request.page(&own.name, Section::Organisations, || {
-let under = Vec::from_iter(all.iter().filter(|one| one.path.contains(&own.name)).cloned());
-let usage_link = anchor(usage_address(&own, if under.is_empty() { "project" } else { "organisation" }), "The report");
-let used = used(&reports);
-let under = (!under.is_empty()).then(|| {
-let table = super::list::table(&under);
+        let under = Vec::from_iter(all.iter().filter(|one| one.path.contains(&own.name)).cloned());
+        let usage_link = anchor(usage_address(&own, if under.is_empty() { "project" } else { "organisation" }), "The report");
+        let used = used(&reports);
+        let under = (!under.is_empty()).then(|| {
+            let table = super::list::table(&under);
             view! { <Card title="Under it">{table}</Card> }
-});
-let projects = Table::new("Projects", &own.projects).text("Project", |name| anchor(link::project(name), name)).view("No project lies directly in it.");
-let is_manager = request.can(Power::MoveCredit);
-let (add, changes) = (is_manager.then(|| add_project(&own)), is_manager.then(|| changes(&own, &all)));
-let new = own.account.as_ref().filter(|_| is_manager).map(|account| anchor(link::to("/allocations/new", &[("project", account)]), "New allocation"));
-let credit = (!credit.is_empty() || new.is_some()).then(|| {
-let table = crate::allocations::summary::table("Its credit", &credit).view("It has no current allocation.");
-view! { <Card title="Credit" more=new.into_any()>{table}<p class="hint">"The projects under it share this, unless they have an allocation of their own. Open an allocation to pass part of it down."</p></Card> } });
-let bills = request.rules.has_bills().then(|| button("/bills", "Bills"));
-let (heads, moves, about) = (heads(&own, is_manager), moves(&own), own.path.join(" › "));
+        });
+        let projects = Table::new("Projects", &own.projects).text("Project", |name| anchor(link::project(name), name)).view("No project lies directly in it.");
+        let is_manager = request.can(Power::MoveCredit);
+        let (add, changes) = (is_manager.then(|| add_project(&own)), is_manager.then(|| changes(&own, &all)));
+        let new = own.account.as_ref().filter(|_| is_manager).map(|account| anchor(link::to("/allocations/new", &[("project", account)]), "New allocation"));
+        let credit = (!credit.is_empty() || new.is_some()).then(|| {
+            let table = crate::allocations::summary::table("Its credit", &credit).view("It has no current allocation.");
+            view! { <Card title="Credit" more=new.into_any()>{table}<p class="hint">"The projects under it share this, unless they have an allocation of their own. Open an allocation to pass part of it down."</p></Card> }
+        });
+        let bills = request.rules.has_bills().then(|| button("/bills", "Bills"));
+        let (heads, moves, about) = (heads(&own, is_manager), moves(&own), own.path.join(" › "));
         view! {
             <Heading title=own.name.clone() parent=anchor("/organisations", "Organisations") about>{bills}</Heading>
             <Card title="Usage" more=usage_link>{used}</Card>
@@ -74,14 +75,14 @@ let (heads, moves, about) = (heads(&own, is_manager), moves(&own), own.path.join
                 <div class="stack">{heads}{changes}</div>
             </div>
         }
-}))
+    }))
 }
 
 fn used(reports: &[(purser_domain::Resource, UsageReport)]) -> AnyView {
     let figures = reports.iter().enumerate().filter(|(index, (_, report))| *index == 0 || report.jobs > 0).map(|(_, (unit, report))| {
-let shown = centre::unit(*unit);
+        let shown = centre::unit(*unit);
         view! { <p class="figure">{shown.figure(report.amount)}<span>{format!(" {} in {}", shown.name(*unit), counted(report.jobs, "job"))}</span></p> }
-});
+    });
     let days = reports
         .first()
         .map(|(_, report)| format::days(report.coverage.period.from, report.coverage.period.to));
@@ -128,7 +129,8 @@ fn heads(own: &Organisation, is_manager: bool) -> AnyView {
         };
         folded("head", "Name a head", form)
     });
-    view! { <Card title="Heads">{table}<p class="hint">"A head sees the projects, jobs and bills under it."</p>{form}</Card> }.into_any()
+    view! { <Card title="Heads">{table}<p class="hint">"A head sees the projects, jobs and bills under it."</p>{form}</Card> }
+        .into_any()
 }
 
 fn moves(own: &Organisation) -> Option<AnyView> {

@@ -26,32 +26,34 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let manages = actor.manages(project.id);
     let may_list = manages || members.iter().any(|member| member.name == actor.name);
     Ok(request.page(&format!("Outputs of {}", project.name), Section::Projects, || {
-let to = |part: &str| format!("{}/{part}", link::project(&project.name));
+        let to = |part: &str| format!("{}/{part}", link::project(&project.name));
         let remove = |kind: &str, id: i32| view! { <PostButton action=format!("/{kind}/{id}/removal") label="Remove" /> };
-let papers = tables::publications(&outputs.publications).only_if(manages, |table| table.number("Change", |paper| remove("publications", paper.id)));
-let papers = papers.view("None is listed yet.");
-let (paste, lookup) = (may_list.then(|| paste_form(to("publications"))), service.map(|service| service_form(to("doi-service"), service)));
-let grants = outputs.grants.as_ref().map(|grants| {
-let table = tables::grants(grants).only_if(manages, |table| table.number("Change", |grant| remove("research-grants", grant.id)));
-let (table, form) = (table.view("None is listed yet."), manages.then(|| grant_form(to("research-grants"))));
+        let papers =
+            tables::publications(&outputs.publications).only_if(manages, |table| table.number("Change", |paper| remove("publications", paper.id)));
+        let papers = papers.view("None is listed yet.");
+        let (paste, lookup) = (may_list.then(|| paste_form(to("publications"))), service.map(|service| service_form(to("doi-service"), service)));
+        let grants = outputs.grants.as_ref().map(|grants| {
+            let table = tables::grants(grants).only_if(manages, |table| table.number("Change", |grant| remove("research-grants", grant.id)));
+            let (table, form) = (table.view("None is listed yet."), manages.then(|| grant_form(to("research-grants"))));
             view! { <Card title="Research grants">{table}{form}</Card> }
-});
-let field = match manages {
-true => field_form(to("field"), outputs.field.clone(), &fields),
+        });
+        let field = match manages {
+            true => field_form(to("field"), outputs.field.clone(), &fields),
             false => view! { <p>{outputs.field.clone().unwrap_or("The lead has not named one.".to_owned())}</p> }.into_any(),
-};
-let check = manages.then(|| {
-let (state, list, action) = (super::renewal::members_checked(&outputs), anchor(to("members"), counted(members.len() as i64, "member")), to("member-checks"));
+        };
+        let check = manages.then(|| {
+            let (state, list, action) =
+                (super::renewal::members_checked(&outputs), anchor(to("members"), counted(members.len() as i64, "member")), to("member-checks"));
             view! { <Card title="Members" more=list><p>{state}</p><Form id="members" action submit="The list is right today" /></Card> }
-});
-let title = counted(outputs.publications.len() as i64, "publication");
+        });
+        let title = counted(outputs.publications.len() as i64, "publication");
         view! {
             {crate::projects::heading(&project)}
             <Card title>{papers}{paste}{lookup}</Card>
             {grants}
             <div class="columns top"><Card title="Field of science">{field}</Card>{check}</div>
         }
-}))
+    }))
 }
 
 fn paste_form(action: String) -> AnyView {

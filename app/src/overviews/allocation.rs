@@ -54,12 +54,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
         let burn_down = burn_down.map(|chart| {
-let chart = chart.view_in(allocation.denomination(request.unit));
-view! { <Card title="Burn-down">{chart}</Card> } });
-let sharing = sharing.map(|sharing| sharing.view(&allocation));
+            let chart = chart.view_in(allocation.denomination(request.unit));
+            view! { <Card title="Burn-down">{chart}</Card> }
+        });
+        let sharing = sharing.map(|sharing| sharing.view(&allocation));
         let uncovered = unbooked::notices(&allocation.project, &uncovered);
         let rules = crate::rules::outlook::cards(&allocation, &outlook);
-let hint = match is_storage {
+        let hint = match is_storage {
             true => "Each day spends its share of the GiB that were kept on it. What is not used now can be used later.",
             false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
         };

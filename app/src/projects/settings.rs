@@ -16,8 +16,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     Ok(request.page(&format!("Settings of {}", project.name), Section::Projects, || {
         let action = format!("{}/settings", link::project(&project.name));
         let [closing, nodes] = ["closing", "nodes"].map(|page| format!("{}/{page}", link::project(&project.name)));
-let closing = anchor(closing, if project.closed_at.is_some() { "Reopen the project" } else { "Close the project, after a review" });
-let heading = super::heading(&project);
+        let closing = anchor(closing, if project.closed_at.is_some() { "Reopen the project" } else { "Close the project, after a review" });
+        let heading = super::heading(&project);
         let exempt = yes_or_no("Its jobs need no allocation and are never refused", project.exempt);
         let retired = yes_or_no("It is over, and is left out of the list", project.retired);
         let managed = yes_or_no("The portal manages it, on the clusters that allow that", project.managed);

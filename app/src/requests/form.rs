@@ -156,7 +156,8 @@ async fn show(page_request: &PageRequest, prefill: Prefill) -> Result<Response> 
             let (title, status, overview) = (crate::allocations::name(allocation), summary::status_badge(allocation), summary::overview(allocation));
             view! { <Card title more=status>{overview}</Card> }
         });
-        let calculator = (!offers.is_empty()).then(|| view! { <Card title=if centre::rules().units.0.is_empty() { "From jobs to hours" } else { "From jobs to an amount" }><Calculator offers /></Card> });
+        let calculator =
+            (!offers.is_empty()).then(|| view! { <Card title=if centre::rules().units.0.is_empty() { "From jobs to hours" } else { "From jobs to an amount" }><Calculator offers /></Card> });
         let limits = kind.is_award().then(|| limits(&all, rules));
         view! {
             <Heading title=title.clone() parent=anchor("/requests", "Requests") about=about(kind) />
@@ -277,13 +278,14 @@ fn fields(
     let amount = terms.amount.map(|amount| measure.typed(amount)).unwrap_or_default();
     let asked = terms.amounts();
     let amounts = super::award_fields::award_units(&terms).into_iter().enumerate().map(move |(index, unit)| {
-    let (name, measure) = (super::award_fields::field_of(unit), Measure::Units(unit));
-    let default = asked.iter().find(|pair| pair.0 == unit).map(|pair| measure.typed(pair.1)).unwrap_or_default();
-    match index {
-        0 => view! { <Field name label=measure.label() kind=Kind::Number default hint="Such as 50,000. Leave empty what you do not need" /> }.into_any(),
-        _ => view! { <Field name label=measure.label() kind=Kind::Number default /> }.into_any(),
-    }
-});
+        let (name, measure) = (super::award_fields::field_of(unit), Measure::Units(unit));
+        let default = asked.iter().find(|pair| pair.0 == unit).map(|pair| measure.typed(pair.1)).unwrap_or_default();
+        match index {
+            0 => view! { <Field name label=measure.label() kind=Kind::Number default hint="Such as 50,000. Leave empty what you do not need" /> }
+                .into_any(),
+            _ => view! { <Field name label=measure.label() kind=Kind::Number default /> }.into_any(),
+        }
+    });
     let [project, title, funder, grant_number, to_project, category] = [
         terms.project,
         terms.title,
@@ -312,7 +314,9 @@ fn fields(
         .into_any(),
     };
     let start = match subject.filter(|_| kind == RequestKind::Renewal) {
-        Some(old) => view! { <div class="field"><strong>"First day"</strong><p class="fixed">{format::date(centre::day(old.ends_at))}</p></div> }.into_any(),
+        Some(old) => {
+            view! { <div class="field"><strong>"First day"</strong><p class="fixed">{format::date(centre::day(old.ends_at))}</p></div> }.into_any()
+        }
         None => view! { <Field name="starts_at" label="First day" kind=Kind::Date default=first /> }.into_any(),
     };
     let what = match kind {

@@ -23,7 +23,12 @@ pub enum Forecast {
         on: NaiveDate,
     },
     Lasts {
+        /// What is left at the end, after all that lapses.
         left_over: Minutes,
+        /// What the checkpoints of its schedule would take on the way.
+        lapses: Minutes,
+        /// The first day on which its schedule would have released too little.
+        reaches_ceiling_on: Option<NaiveDate>,
     },
 }
 
@@ -35,6 +40,15 @@ pub struct Spending {
     pub unspent: Minutes,
     /// The debit of runs that started since [`recent_since`].
     pub recent: Minutes,
+}
+
+/// A checkpoint of a schedule that is still to come.
+pub struct CheckpointAhead {
+    pub at: DateTime<Utc>,
+    /// The part of the award that may not be spent before it.
+    pub kept_for_later: Minutes,
+    /// What it takes if spending goes on as it has.
+    pub cut: Minutes,
 }
 
 pub fn recent_since(now: DateTime<Utc>, calendar: Calendar) -> NaiveDate {
@@ -55,7 +69,20 @@ pub fn recent_share(
 }
 
 impl Spending {
-    pub fn forecast(&self, now: DateTime<Utc>) -> Forecast {
+    /// The seconds in which `recent` was spent. One busy first hour says little, so it counts as a day.
+    fn observed(&self, now: DateTime<Utc>) -> i128 {
+        let since = self.calendar.midnight(recent_since(now, self.calendar)).max(self.starts_at);
+        (now - since).max(Duration::days(1)).num_seconds().into()
+    }
+
+    /// What is spent between `now` and `then` at the recent rate.
+    pub fn until(&self, now: DateTime<Utc>, then: DateTime<Utc>) -> Minutes {
+        let seconds = i128::from((then - now).num_seconds());
+        let amount = i128::from(self.recent.0) * seconds / self.observed(now);
+        Minutes(amount.clamp(0, i128::from(self.unspent.0.max(0)) + 1) as i64)
+    }
+
+    pub fn forecast(&self, now: DateTime<Utc>, ahead: &[CheckpointAhead]) -> Forecast {
         if now < self.starts_at {
             return Forecast::NotStarted;
         } else if now >= self.ends_at {
@@ -65,16 +92,25 @@ impl Spending {
         } else if self.recent <= Minutes::ZERO {
             return Forecast::Idle;
         }
-        let since = self.calendar.midnight(recent_since(now, self.calendar)).max(self.starts_at);
-        // One busy first hour says little, so it is spread over a day.
-        let observed = i128::from((now - since).max(Duration::days(1)).num_seconds());
-        let (unspent, recent) = (i128::from(self.unspent.0), i128::from(self.recent.0));
-        let remaining = i128::from((self.ends_at - now).num_seconds());
-        let lasts = unspent * observed / recent;
-        if lasts < remaining {
-            Forecast::RunsOut { on: self.calendar.day(now + Duration::seconds(lasts as i64)) }
-        } else {
-            Forecast::Lasts { left_over: Minutes((unspent - recent * remaining / observed) as i64) }
+        let day_it_is_spent = |amount: Minutes, before: DateTime<Utc>| {
+            let lasts =
+                i128::from(amount.0.max(0)) * self.observed(now) / i128::from(self.recent.0);
+            (lasts < (before - now).num_seconds().into())
+                .then(|| self.calendar.day(now + Duration::seconds(lasts as i64)))
+        };
+        let (mut lapses, mut reaches_ceiling_on) = (Minutes::ZERO, None);
+        for checkpoint in ahead {
+            let released = self.unspent - lapses - checkpoint.kept_for_later;
+            reaches_ceiling_on = reaches_ceiling_on.or(day_it_is_spent(released, checkpoint.at));
+            lapses += checkpoint.cut;
+        }
+        match day_it_is_spent(self.unspent - lapses, self.ends_at) {
+            Some(on) => Forecast::RunsOut { on },
+            None => Forecast::Lasts {
+                left_over: self.unspent - lapses - self.until(now, self.ends_at),
+                lapses,
+                reaches_ceiling_on,
+            },
         }
     }
 }
@@ -91,14 +127,18 @@ mod tests {
         let (starts_at, ends_at) = (day("2030-01-01"), day("2031-01-01"));
         let (unspent, recent) = (Minutes(unspent), Minutes(recent));
         Spending { starts_at, ends_at, unspent, recent, calendar: Calendar::default() }
-            .forecast(day(today))
+            .forecast(day(today), &[])
     }
 
     #[test]
     fn the_recent_rate_gives_the_day_or_what_is_left_over() {
         let on = day("2030-06-11").date_naive();
         assert_eq!(forecast(1000, 2800, "2030-06-01"), Forecast::RunsOut { on });
-        assert_eq!(forecast(1000, 280, "2030-12-02"), Forecast::Lasts { left_over: Minutes(700) });
+        let (left_over, lapses) = (Minutes(700), Minutes::ZERO);
+        assert_eq!(
+            forecast(1000, 280, "2030-12-02"),
+            Forecast::Lasts { left_over, lapses, reaches_ceiling_on: None }
+        );
     }
 
     #[test]

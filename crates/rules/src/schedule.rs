@@ -219,7 +219,16 @@ impl Cut {
 
 /// Works out each checkpoint's cut. One that is waived counts as taken, or the next would take it.
 pub fn cuts(checkpoints: &[Checkpoint], history: &[Day], waived: &[NaiveDate]) -> Vec<Cut> {
-    let mut taken = Minutes::ZERO;
+    cuts_after(Minutes::ZERO, checkpoints, history, waived)
+}
+
+/// The same for the later checkpoints alone, when the earlier ones have `taken` so much.
+pub fn cuts_after(
+    mut taken: Minutes,
+    checkpoints: &[Checkpoint],
+    history: &[Day],
+    waived: &[NaiveDate],
+) -> Vec<Cut> {
     let cut = |checkpoint: &Checkpoint| {
         let until_then = || history.iter().filter(|day| day.day <= checkpoint.last_day);
         let award: Minutes = until_then().map(|day| day.awarded).sum();

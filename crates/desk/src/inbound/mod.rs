@@ -3,7 +3,7 @@
 
 mod flat;
 mod forwards;
-mod html;
+pub mod html;
 mod limits;
 mod origin;
 mod parse;

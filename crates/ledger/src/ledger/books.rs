@@ -364,9 +364,9 @@ impl Books {
             &column(&members, |(_, change)| change.held.0),
             &column(&members, |(_, change)| change.debit.0),
             &column(&self.entries, |posted| posted.block) as _,
-&column(&self.entries, |posted| posted.lapsed_on) as _,
-&column(&changed, |allocation| allocation.lapsed.0),
-&column(&changed, |allocation| allocation.review_at) as _,
+            &column(&self.entries, |posted| posted.lapsed_on) as _,
+            &column(&changed, |allocation| allocation.lapsed.0),
+            &column(&changed, |allocation| allocation.review_at) as _,
         )
         .execute(&mut **tx)
         .await?;

@@ -79,9 +79,9 @@ pub(super) async fn record(
         HOLDERS_KEPT,
         &column(failures, |(_, failure)| failure.is_enforced),
         &column(failures, |(_, failure)| failure.label.clone()) as _,
-&column(failures, |(_, failure)| failure.job.rate.named_unit.map(String::from)) as _,
-&column(failures, |(_, failure)| failure.qos.as_deref()) as _,
-&column(failures, |(_, failure)| Json(&failure.job)) as _,
+        &column(failures, |(_, failure)| failure.job.rate.named_unit.map(String::from)) as _,
+        &column(failures, |(_, failure)| failure.qos.as_deref()) as _,
+        &column(failures, |(_, failure)| Json(&failure.job)) as _,
     )
     .execute(&mut **tx)
     .await?;

@@ -40,4 +40,4 @@ pub mod scheduler;
 pub(crate) mod storage_booking;
 pub mod surcharges;
 pub mod tariff;
-mod wckeys;
+pub mod wckeys;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use purser_platform::bulk::column;
-use purser_platform::{Portal, Result};
+use purser_platform::{Actor, Portal, Result};
 
 use super::report::RunReport;
 
@@ -40,4 +40,38 @@ pub(super) async fn name_projects(portal: &Portal, reports: &mut [RunReport]) ->
         }
     }
     Ok(())
+}
+
+/// The project that would pay if this person submitted a job now.
+pub async fn project_for(
+    portal: &Portal,
+    actor: &Actor,
+    account: &str,
+    wckey: Option<&str>,
+) -> Result<String> {
+    let Some(named) = portal
+        .rules()
+        .await?
+        .project_of_wckey(account, wckey)
+        .filter(|name| purser_platform::checks::is_name(name))
+    else {
+        return Ok(account.to_owned());
+    };
+    let own = sqlx::query_scalar!(
+        "select name from projects p join memberships on project_id = p.id where name = $1 and user_id = $2",
+        named,
+        actor.id.0
+    );
+    Ok(own.fetch_optional(&portal.lookups).await?.unwrap_or_else(|| account.to_owned()))
+}
+
+/// Pairs of a project and someone who is or was a member of it, in lower case.
+pub async fn members_ever(portal: &Portal) -> Result<HashSet<(String, String)>> {
+    let rows = sqlx::query!(
+        "select p.name as project, u.name as user
+        from (select project_id, user_id from memberships union select project_id, user_id from former_members) m
+        join projects p on p.id = m.project_id join users u on u.id = m.user_id"
+    );
+    let rows = rows.fetch_all(&portal.db).await?.into_iter();
+    Ok(rows.map(|row| (row.project, row.user.to_lowercase())).collect())
 }

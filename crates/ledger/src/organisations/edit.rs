@@ -109,12 +109,15 @@ pub async fn remove(portal: &Portal, actor: &Actor, id: OrganisationId) -> Resul
     let deleted =
         sqlx::query!("delete from organisations where id = $1", id.0).execute(&mut *tx).await;
     deleted.map_err(|error| match broken_constraint(&error) {
-Some("organisation_is_in_use") => Error::Conflict {
-code: "organisation_in_use", field: None,
-message: "Reports need it for what lies or lay in it. If that was a mistake, move it elsewhere from the day that it came".to_owned(),
-},
-_ => error.into(),
-})?;
+        Some("organisation_is_in_use") => Error::Conflict {
+            code: "organisation_in_use",
+            field: None,
+            message:
+                "Reports need it for what lies or lay in it. If that was a mistake, move it elsewhere from the day that it came"
+                    .to_owned(),
+        },
+        _ => error.into(),
+    })?;
     journal::record(&mut tx, portal.now(), actor, &acts::organisation_removed(tree.name(id)))
         .await?;
     Ok(tx.commit().await?)
@@ -292,11 +295,13 @@ pub async fn set_head(
     };
     let person = person.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
     let store = match is_head {
-        true => sqlx::query!(
-            "insert into organisation_heads values ($1, $2) on conflict do nothing",
-            person.id,
-            id.0
-        ),
+        true => {
+            sqlx::query!(
+                "insert into organisation_heads values ($1, $2) on conflict do nothing",
+                person.id,
+                id.0
+            )
+        }
         false => sqlx::query!(
             "delete from organisation_heads where user_id = $1 and organisation_id = $2",
             person.id,

@@ -18,6 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
+use super::forecast::{self, Totals};
 use crate::ledger::overdraft::Overdraft;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -270,6 +271,7 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
                 select id, amount, valid_until as until, reason from overdrafts
                 where allocation_id = a.id and valid_until > $2) o) as "overdrafts!: Json<Vec<Overdraft>>",
             coalesce(w.amount, 0)::bigint as "unbooked!", coalesce(w.names, '{}') as "unconfirmed_partitions!",
+            array(select last_day from waived_cuts where allocation_id = a.id) as "waived!",
             own.cap as "own_cap?: Minutes", own.cap - own.held - own.debit as "left_under_own_cap: Minutes"
         from unnest($1::int[]) with ordinality k (id, place),
         lateral (
@@ -301,7 +303,8 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
         UserId::RESERVATIONS.0,
         calendar.0.name()
     );
-    let allocations = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| {
+    let mut allocations = Vec::new();
+    for row in rows.fetch_all(&portal.lookups).await? {
         let spread = |until| recent_share(row.opening.into(), row.starts_at..until, now, calendar);
         let before_cutover = row
             .recent_before_cutover
@@ -325,7 +328,15 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             unspent: Minutes(row.credit - row.debit - row.reserved),
             recent: Minutes(row.recent) + before_cutover,
         };
-        Allocation {
+        let mut totals =
+            Totals { awarded: credit + lapsed, used: credit - spending.unspent, taken: lapsed };
+        if !row.waived.is_empty() && now < row.ends_at {
+            totals.taken +=
+                forecast::spared(portal, &rules, row.project_id.into(), row.id.into()).await?;
+        }
+        let ahead =
+            forecast::checkpoints_ahead(&rules, (&award, &spending), totals, &row.waived, now);
+        allocations.push(Allocation {
             schedule: rules.schedule_for(&award).map(|schedule| schedule.name.clone()),
             ladder: rules.ladder_for(&award).map(|ladder| ladder.name.clone()),
             lapsed,
@@ -363,10 +374,10 @@ async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Ve
             unbooked: row.unbooked.into(),
             unconfirmed_partitions: row.unconfirmed_partitions,
             last_used_on: row.last_used_on,
-            forecast: spending.forecast(now),
+            forecast: spending.forecast(now, &ahead),
             own_cap: row.own_cap,
             left_under_own_cap: row.left_under_own_cap,
-        }
-    });
-    Ok(allocations.collect())
+        });
+    }
+    Ok(allocations)
 }

@@ -4,6 +4,7 @@ pub mod allocations;
 pub mod attention;
 pub mod entries;
 pub mod fair_share;
+mod forecast;
 pub mod holds;
 pub mod job;
 pub mod jobs;

@@ -64,7 +64,12 @@ pub async fn set(
     let upsert = sqlx::query!(
         "insert into bill_adjustments as a values ($1, $2, $3, $4, $5)
         on conflict (month, cost_centre_id, currency, reason) do update set amount = $5 where a.amount <> $5",
-month.first_day(), payer, money.currency, reason, money.minor);
+        month.first_day(),
+        payer,
+        money.currency,
+        reason,
+        money.minor
+    );
     if upsert.execute(&mut *tx).await?.rows_affected() > 0 {
         let action =
             acts::bill_adjusted(adjustment.payer.trim(), month.name(), money.to_string(), reason);

@@ -55,7 +55,9 @@ pub async fn close(portal: &Portal, actor: &Actor, month: Month) -> Result<Month
     if !state.is_closed {
         verdict?;
         if state.is_rebooking {
-            let message = "A change is still being booked, so the bills would be incomplete. Try again in a few minutes".to_owned();
+            let message =
+                "A change is still being booked, so the bills would be incomplete. Try again in a few minutes"
+                    .to_owned();
             return Err(Error::Conflict { code: "still_booking", field: None, message });
         }
         freeze(&mut tx, (portal, actor), month, is_mailed).await?;
@@ -81,7 +83,13 @@ async fn freeze(
         select $1, $2, $3, $4, $5, int8multirange(int8range(null, settled, '(]'))
             + coalesce((select range_agg(int8range(id, id, '[]')) from entries where id > settled), '{}')
         from (select coalesce(max(id), 0) - $6 as settled from entries) newest",
-month.first_day(), actor.id.0, portal.now(), rules.calendar.0.name(), Json(priced_since) as _, ENTRIES_IN_FLIGHT);
+        month.first_day(),
+        actor.id.0,
+        portal.now(),
+        rules.calendar.0.name(),
+        Json(priced_since) as _,
+        ENTRIES_IN_FLIGHT
+    );
     insert.execute(&mut **tx).await?;
     let quantities = draft::of(tx, (&rules, portal.now()), month, None).await?;
     lines::store(tx, month, &quantities).await?;

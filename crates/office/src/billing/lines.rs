@@ -134,21 +134,22 @@ pub(super) async fn store(
         "with totalled as (insert into bills select $1, * from unnest($13::int[], $14::text[], $15::bigint[]))
         insert into bill_lines select $1, * from unnest($2::int[], $3::text[], $4::int[], $5::date[],
             $6::text[], $7::text[], $8::text[], $9::bigint[], $10::bigint[], $11::text[], $12::int[])",
-month.first_day(),
-&column(lines, |line| line.0.cost_centre) as _,
-&column(lines, |line| line.0.currency.clone()),
-&column(lines, |line| line.0.project) as _,
-&column(lines, |line| line.0.used_in.first_day()),
-&column(lines, |line| line.0.kind.as_str()) as _,
-&column(lines, |line| line.0.unit.map(String::from)) as _,
-&column(lines, |line| line.0.reason.clone()) as _,
-&column(lines, |line| *line.1),
-&column(lines, |line| line.0.parts),
-&column(lines, |line| line.0.price.to_string()),
-&column(lines, |line| line.0.basis_points),
-&column(bills, |bill| bill.0),
-&column(bills, |bill| bill.1.currency.clone()),
-&column(bills, |bill| bill.1.minor));
+        month.first_day(),
+        &column(lines, |line| line.0.cost_centre) as _,
+        &column(lines, |line| line.0.currency.clone()),
+        &column(lines, |line| line.0.project) as _,
+        &column(lines, |line| line.0.used_in.first_day()),
+        &column(lines, |line| line.0.kind.as_str()) as _,
+        &column(lines, |line| line.0.unit.map(String::from)) as _,
+        &column(lines, |line| line.0.reason.clone()) as _,
+        &column(lines, |line| *line.1),
+        &column(lines, |line| line.0.parts),
+        &column(lines, |line| line.0.price.to_string()),
+        &column(lines, |line| line.0.basis_points),
+        &column(bills, |bill| bill.0),
+        &column(bills, |bill| bill.1.currency.clone()),
+        &column(bills, |bill| bill.1.minor)
+    );
     insert.execute(db).await?;
     Ok(())
 }

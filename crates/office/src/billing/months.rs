@@ -73,7 +73,10 @@ pub async fn read(
             select project_id from monthly_usage where day = $1
                 and (standing = 'unpriced' or standing in ('unconfirmed', 'uncovered') and charged > 0))
         order by name",
-month.first_day(), projects as _, closed_at.is_none());
+        month.first_day(),
+        projects as _,
+        closed_at.is_none()
+    );
     let waiting_projects = waiting.fetch_all(&mut *tx).await?;
     let (bills, without_payer) = lines::bills(&mut tx, &quantities)
         .await?

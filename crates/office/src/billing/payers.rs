@@ -124,7 +124,10 @@ pub async fn save_cost_centre(portal: &Portal, actor: &Actor, saved: &CostCentre
         on conflict (lower(name)) do update
         set title = nullif(coalesce($2, c.title), ''), email = nullif(coalesce($3, c.email), '')
         returning email",
-saved.name.trim(), title, email);
+        saved.name.trim(),
+        title,
+        email
+    );
     let email = upsert.fetch_one(&mut *tx).await?.unwrap_or("nobody".to_owned());
     journal::record(
         &mut tx,

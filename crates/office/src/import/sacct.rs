@@ -147,6 +147,10 @@ async fn check(
             && partition.weights.as_ref().is_none_or(|weights| weights.counts_gpus())
     };
     let gpu_partitions = known_partitions.into_iter().filter(needs_gpus);
+    let wckey_members = match portal.filter(|_| !centre.wckey_accounts.is_empty()) {
+        Some(portal) => Some(purser_ledger::ledger::wckeys::members_ever(portal).await?),
+        None => None,
+    };
     let rules = Rules {
         centre: centre.clone(),
         now: portal.map_or_else(Utc::now, Portal::now),
@@ -155,6 +159,7 @@ async fn check(
         gpu_partitions: gpu_partitions
             .map(|partition| (partition.cluster, partition.name))
             .collect(),
+        wckey_members,
         has_zone: timezone.is_some(),
         charges_billing: !centre.rates.iter().any(|row| {
             row.per_hour.as_ref().is_some_and(|weights| !weights.contains_key("billing"))
@@ -213,9 +218,11 @@ fn require_own_zone(
     let mut zones = staged.gpu_lead.keys().map(|name| (name, zone_of(known, name).or(centre)));
     let message = match zones.find(|pair| pair.1 != used) {
         None if used.is_some() => return Ok(()),
-        Some((name, Some(zone))) => format!(
-            "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
-        ),
+        Some((name, Some(zone))) => {
+            format!(
+                "The last export of {name} was in {zone}. Say this one's zone too: --timezone {zone}"
+            )
+        }
         _ => "The file has local times, and nothing says in which zone. Nothing was booked. Give \
             the zone of the machine that ran sacct, as in --timezone Europe/Berlin or --timezone \
             UTC, or export again with SLURM_TIME_FORMAT=%s."

@@ -39,6 +39,8 @@ pub(super) struct Rules {
     pub only_cluster: Option<String>,
     /// By cluster and name, the partitions whose jobs cannot be priced without their GPUs.
     pub gpu_partitions: HashSet<(String, String)>,
+    /// By project and user, whose wckey may name which project. Unknown without a database.
+    pub wckey_members: Option<HashSet<(String, String)>>,
     pub has_zone: bool,
     /// Whether Slurm's billing can bear on a price.
     pub charges_billing: bool,
@@ -168,7 +170,7 @@ impl Staged {
             .account
             .as_ref()
             .and_then(|account| rules.centre.project_of_wckey(account, job.wckey.as_deref()));
-        job.account = named.or(job.account);
+        job.account = named.clone().or(job.account);
         let only = rules.only_cluster.as_ref().filter(|_| !file.has_cluster_column());
         let cluster = job.cluster.as_ref().or(rules.given_cluster.as_ref()).or(only);
         let cluster = cluster.ok_or("Its Cluster is empty. Fill it in, or give --cluster.")?;
@@ -202,10 +204,15 @@ impl Staged {
         let payer = [("User", &job.user), ("Account", &job.account), ("Partition", &job.partition)];
         for (column, name) in payer {
             let name = name.as_ref().ok_or_else(|| match file.check_bookable() {
-                Ok(()) => format!("Its {column} is empty. Fill it in, or delete the line if nobody is to pay for the job."),
+                Ok(()) => format!(
+                    "Its {column} is empty. Fill it in, or delete the line if nobody is to pay for the job."
+                ),
                 Err(error) => error.message,
             })?;
             plausible::name(column, name)?;
+        }
+        if let Some((project, user)) = named.zip(job.user.as_deref()) {
+            check_wckey(project, user, rules)?;
         }
         let (line, elapsed) = (job.line, job.elapsed_seconds.unwrap_or(0));
         let is_computed = !job.has_tres && state.is_closed() && elapsed > 0;
@@ -269,6 +276,16 @@ impl Staged {
         let queue = self.queues.entry(cluster.to_owned()).or_default();
         queue.extend(std::iter::repeat_n(queued, tasks));
     }
+}
+
+/// Slurm takes any wckey from anyone, so one alone must neither charge a project nor make a member.
+fn check_wckey(project: String, user: &str, rules: &Rules) -> Result<(), String> {
+    let pair = (project, user.to_lowercase());
+    if rules.wckey_members.as_ref().is_none_or(|members| members.contains(&pair)) {
+        return Ok(());
+    }
+    let remedy = "Add the member and import again, or empty the WCKey to charge its Account.";
+    Err(format!("Its WCKey is {}, but {user} is in no project of that name. {remedy}", pair.0))
 }
 
 /// Checks that a job without AllocTRES has a size from which its billing can be computed.

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use biblatex::{Bibliography, ChunksExt, Field, RawBibliography, RawChunk};
+use biblatex::{Bibliography, Chunk, Field, RawBibliography, RawChunk};
+use purser_desk::inbound::html;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -60,8 +61,12 @@ impl Citation {
     }
 }
 
-/// On one line, and cut to a length that pages can show.
+/// On one line, without markup, and cut to a length that pages can show.
 pub(super) fn tidied(text: &str) -> Option<String> {
+    // Publishers write `CO<sub>2</sub>` and `&amp;`, but a title may also say `T<Tc`.
+    let is_html = text.contains("</") || text.contains("&amp;");
+    let start = String::from_iter(text.chars().take(2 * MAX_FIELD_CHARS));
+    let text = if is_html { html::to_text(&start, &mut { html::MAX_BYTES }) } else { start };
     let words = text
         .split(|letter: char| letter.is_whitespace() || letter.is_control())
         .filter(|word| !word.is_empty());
@@ -69,10 +74,15 @@ pub(super) fn tidied(text: &str) -> Option<String> {
         .filter(|text| !text.is_empty())
 }
 
-/// The first DOI in a text, which may be a link or a whole reference.
 fn doi_in(text: &str) -> Option<String> {
+    dois_in(text).into_iter().next()
+}
+
+/// The DOIs in a text, which may be a link, a list or a whole reference.
+fn dois_in(text: &str) -> Vec<String> {
     let text = percent_encoding::percent_decode_str(text).decode_utf8_lossy().to_lowercase();
-    text.split_whitespace().filter(|word| word.len() <= 300).find_map(|word| {
+    let text = text.replace(",10.", " 10.").replace(";10.", " 10.");
+    let dois = text.split_whitespace().filter(|word| word.len() <= 300).filter_map(|word| {
         let mut doi =
             word[word.find("10.")?..].trim_end_matches(['.', ',', ';', '"', '>', ']', '}']);
         if !doi.contains('(') {
@@ -83,12 +93,13 @@ fn doi_in(text: &str) -> Option<String> {
             && registrant.chars().all(|c| c.is_ascii_digit() || c == '.')
             && !suffix.is_empty();
         (is_doi && !doi.contains(char::is_control)).then(|| doi.to_owned())
-    })
+    });
+    dois.collect()
 }
 
 /// The error names the line and the remedy.
 pub fn parse(text: &str) -> Result<Vec<Citation>, String> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let has_line =
         |is_wanted: fn(&str) -> bool| text.lines().any(|line| is_wanted(line.trim_start()));
     let found = match (
@@ -101,9 +112,12 @@ pub fn parse(text: &str) -> Result<Vec<Citation>, String> {
         (true, false) => bibtex(text)?,
         (false, true) => ris(text),
         (false, false) => {
-            Vec::from_iter(text.lines().zip(1..).filter(|line| !line.0.trim().is_empty()).map(
-                |(line, number)| (number, Citation { doi: doi_in(line), ..Citation::default() }),
-            ))
+            let lines = text.lines().zip(1..).filter(|line| !line.0.trim().is_empty());
+            Vec::from_iter(lines.flat_map(|(line, number)| {
+                let mut dois = dois_in(line).into_iter();
+                let at_least_one = [dois.next()].into_iter().chain(dois.map(Some));
+                at_least_one.map(move |doi| (number, Citation { doi, ..Citation::default() }))
+            }))
         }
     };
     match found
@@ -176,17 +190,21 @@ fn bibtex(text: &str) -> Result<Vec<(usize, Citation)>, String> {
 
 fn without_latex(text: &str) -> String {
     let alone = Bibliography::parse(&format!("@misc{{it, title = {{{text}}}}}")).ok();
-    alone
-        .and_then(|alone| Some(alone.get("it")?.get("title")?.format_verbatim()))
-        .unwrap_or_else(|| text.replace(['{', '}'], ""))
+    let Some(chunks) = alone.as_ref().and_then(|alone| alone.get("it")?.get("title")) else {
+        return text.replace(['{', '}'], "");
+    };
+    String::from_iter(chunks.iter().map(|chunk| match &chunk.v {
+        Chunk::Math(formula) => formula.replace(['{', '}', '_', '\\'], ""),
+        other => other.get().to_owned(),
+    }))
 }
 
 /// From a line such as `TI  - The title`.
 fn ris_field(line: &str) -> Option<(&str, &str)> {
-    let (tag, value) = line.split_once('-')?;
+    let (tag, value) = line.split_once(['-', '–', '—'])?;
     let name = tag.trim();
     (name.len() == 2
-        && tag.ends_with(' ')
+        && tag.ends_with(char::is_whitespace)
         && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit()))
     .then(|| (name, value.trim()))
 }
@@ -248,11 +266,35 @@ mod tests {
     }
 
     #[test]
+    fn a_title_loses_its_markup_and_keeps_its_signs() {
+        for (written, shown) in [
+            ("CO$_{2}$ in $\\alpha$-quartz", "CO2 in alpha-quartz"),
+            ("CO<sub>2</sub> in <i>E. coli</i>", "CO2 in E. coli"),
+            ("Order at T<Tc \\& above", "Order at T<Tc & above"),
+        ] {
+            let found = parse(&format!("@misc{{x, title = {{{written}}}}}")).unwrap();
+            assert_eq!(found[0].title.as_deref(), Some(shown));
+        }
+    }
+
+    #[test]
     fn a_doi_is_found_in_a_link_or_a_reference() {
         let pasted = "https://doi.org/10.5555/AB_c\n\nHeron (2030). Eddies (doi:10.5555/ab_c).\n10.5555/s(30)1";
         let dois =
             Vec::from_iter(parse(pasted).unwrap().into_iter().filter_map(|citation| citation.doi));
         assert_eq!(dois, ["10.5555/ab_c", "10.5555/ab_c", "10.5555/s(30)1"]);
+    }
+
+    #[test]
+    fn no_paper_is_lost_to_how_a_list_was_typed() {
+        let clean = parse("10.5555/a\n10.5555/b");
+        for typed in ["10.5555/a\r10.5555/b", "10.5555/a, 10.5555/b", "10.5555/a;10.5555/b"] {
+            assert_eq!(parse(typed), clean, "{typed}");
+        }
+        let ris = "TY  - JOUR\nAU  - Heron, A.\nTI  - Eddies\nER  - ";
+        for (plain, typed) in [("\n", "\r"), (" ", "\u{a0}"), ("-", "–")] {
+            assert_eq!(parse(&ris.replace(plain, typed)), parse(ris), "{typed}");
+        }
     }
 
     #[test]

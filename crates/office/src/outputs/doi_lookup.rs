@@ -82,7 +82,13 @@ pub async fn look_up_some(portal: &Portal) -> Result<()> {
             "update publications set look_up_at = null, title = coalesce(title, $2), authors = coalesce(authors, $3),
                 venue = coalesce(venue, $4), year = coalesce(year, $5), month = case when year is null then $6 else month end
             where id = $1",
-row.id, found.title, found.authors, found.venue, found.year, found.month);
+            row.id,
+            found.title,
+            found.authors,
+            found.venue,
+            found.year,
+            found.month
+        );
         update.execute(&portal.db).await?;
     }
     Ok(())

@@ -65,7 +65,9 @@ pub async fn set_field(
     let update = sqlx::query!(
         "update projects set field = coalesce((select min(field) from projects where lower(field) = lower($2) and id <> $1), $2)
         where id = $1 and field is distinct from $2",
-project.id.0, field);
+        project.id.0,
+        field
+    );
     if update.execute(&mut *tx).await?.rows_affected() > 0 {
         journal::record(
             &mut tx,

@@ -80,7 +80,8 @@ pub(crate) async fn read(
     let rows = sqlx::query!(
         "select b.id, name, doi, b.title, authors, venue, year, month, listed_on
         from publications b join projects p on p.id = project_id where $1::int is null or p.id = $1 order by b.id",
-project as _);
+        project as _
+    );
     let mut all = Vec::from_iter(rows.fetch_all(db).await?.into_iter().map(|row| Publication {
         id: row.id,
         projects: vec![row.name],
@@ -194,7 +195,17 @@ pub async fn add(portal: &Portal, actor: &Actor, project: &str, pasted: &str) ->
                 where id = $1)
             insert into publications (project_id, doi, title, authors, venue, year, month, listed_on, look_up_at)
             select $2, $3, $4, $5, $6, $7, $8, $9, $10 where $1 is null",
-id, project.id.0, doi, title, authors, venue, year, month, today, look_up_at);
+            id,
+            project.id.0,
+            doi,
+            title,
+            authors,
+            venue,
+            year,
+            month,
+            today,
+            look_up_at
+        );
         store.execute(&mut *tx).await?;
     }
     tx.commit().await?;

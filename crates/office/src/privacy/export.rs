@@ -25,10 +25,7 @@ const SECTIONS: &[(&str, &str)] = &[
         from users where id = $1",
     ),
     ("roles", "select role, funder from user_roles where user_id = $1"),
-    (
-        "identities",
-        "select issuer, subject, created_at, last_used_at from identities where user_id = $1",
-    ),
+    ("identities", "select issuer, subject, created_at, last_used_at from identities where user_id = $1"),
     ("tokens", "select name, scope, created_at, expires_at, last_used_at from api_tokens where user_id = $1"),
     (
         "memberships",
@@ -36,17 +33,18 @@ const SECTIONS: &[(&str, &str)] = &[
         from memberships join projects on id = project_id where user_id = $1",
     ),
     (
-"organisations_headed",
-"select name from organisation_heads join organisations on id = organisation_id where user_id = $1",
-),
-("requests_to_join", "select name, message, asked_at from join_requests join projects on id = project_id where user_id = $1"),
-( "former_memberships",
-        "select name as project from former_members join projects on id = project_id where user_id = $1",
+        "organisations_headed",
+        "select name from organisation_heads join organisations on id = organisation_id where user_id = $1",
     ),
     (
-        "shares",
-        "select allocation_id as allocation, held, debit, cap from member_totals where user_id = $1",
+        "requests_to_join",
+        "select name, message, asked_at from join_requests join projects on id = project_id where user_id = $1",
     ),
+    (
+        "former_memberships",
+        "select name as project from former_members join projects on id = project_id where user_id = $1",
+    ),
+    ("shares", "select allocation_id as allocation, held, debit, cap from member_totals where user_id = $1"),
     (
         "jobs",
         "select j.*, node_list, exit_code, peak_memory_mib, cpu_seconds
@@ -107,19 +105,10 @@ const SECTIONS: &[(&str, &str)] = &[
             and m.address = (select lower(email) from users where id = $1 and email_verified)))",
     ),
     ("saved_filters", "select name, filter from saved_ticket_filters where user_id = $1"),
-    (
-        "notices",
-        "select topic, subject, body, created_at, read_at from notices where user_id = $1 order by id",
-    ),
+    ("notices", "select topic, subject, body, created_at, read_at from notices where user_id = $1 order by id"),
     ("notice_preferences", "select topic, delivery from notice_preferences where user_id = $1"),
-    (
-        "mail",
-        "select recipient, subject, state, created_at from outbox where user_id = $1 order by id",
-    ),
-    (
-        "experiments",
-        "select id, question, created_at from experiments where actor_id = $1 order by id",
-    ),
+    ("mail", "select recipient, subject, state, created_at from outbox where user_id = $1 order by id"),
+    ("experiments", "select id, question, created_at from experiments where actor_id = $1 order by id"),
     (
         "audit_log",
         "select happened_at, name as actor, action from journal j

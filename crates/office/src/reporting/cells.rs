@@ -31,10 +31,15 @@ pub(super) async fn read(
         return read_part(portal, permit, question, selection, None).await;
     };
     let [stayed, moved] = sorter.split(selection);
-    let mut cells = read_part(portal, permit, question, &stayed, Some((sorter, false))).await?;
-    if !stayed.except.is_empty() {
-        cells.extend(read_part(portal, permit, question, &moved, Some((sorter, true))).await?);
+    let by_month = read_part(portal, permit, question, &stayed, Some((sorter, false)));
+    if stayed.except.is_empty() {
+        return by_month.await;
     }
+    let (mut cells, by_day) = tokio::try_join!(
+        by_month,
+        read_part(portal, permit, question, &moved, Some((sorter, true)))
+    )?;
+    cells.extend(by_day);
     Ok(cells)
 }
 

@@ -373,12 +373,23 @@ async fn a_resized_job_is_one_run_whether_imported_whole_or_row_by_row(db: PgPoo
 async fn a_wckey_names_the_project_of_an_imported_job_under_a_shared_account(db: PgPool) {
     let centre = Centre::new(db).await;
     centre.apply("wckey_accounts = ['paygo']").await;
-    let rows = [(1, "paygo", "*Bio"), (2, "paygo", ""), (3, "astro", "bio")].map(
-        |(id, account, wckey)| {
-            row(id, "COMPLETED", id).replace("astro", account).replace('\n', &format!("|{wckey}\n"))
-        },
-    );
-    centre.import(&format!("{HEADER}|WCKey\n{}", rows.concat())).await;
+    centre.allocate("bio", 100).await;
+    centre.allocate("chem", 100).await;
+    centre.member("bio", "ada", false).await;
+    let rows = [
+        (1, "paygo", "*Bio"),
+        (2, "paygo", ""),
+        (3, "astro", "bio"),
+        (4, "paygo", "chem"),
+        (5, "paygo", "boi"),
+    ]
+    .map(|(id, account, wckey)| {
+        row(id, "COMPLETED", id).replace("astro", account).replace('\n', &format!("|{wckey}\n"))
+    });
+    let text = format!("{HEADER}|WCKey\n{}", rows.concat());
+    assert_eq!(centre.import_with(&text, in_utc()).await.unwrap().1, [5, 6]);
+    assert_eq!(centre.count("projects where name = 'boi'").await, 0);
+    assert!(centre.usage_by_user("chem").await.is_empty());
     for project in ["bio", "paygo", "astro"] {
         assert_eq!(centre.usage_by_user(project).await["ada"], 20, "{project}");
     }
@@ -389,7 +400,13 @@ async fn a_wckey_names_the_project_of_an_imported_job_under_a_shared_account(db:
 async fn the_manuals_spreadsheet_of_ranked_allocations_is_imported_once(db: PgPool) {
     let centre = Centre::new(db).await;
     let manual = include_str!("../../../../docs/reference/funds.md");
-    let text = manual.split("```").nth(1).unwrap().strip_prefix("csv\n").unwrap();
+    let text = manual
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("csv\n")
+        .unwrap()
+        .replace(",2\n", ",2.0\n");
     let sheet =
         purser_sheet::allocations::read(text.as_bytes(), Default::default(), &Default::default())
             .unwrap();

@@ -6,6 +6,7 @@ use purser_ledger::ledger::admission::{self, Applicant};
 use purser_ledger::ledger::room::{self, Room, Rooms};
 use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
+use purser_ledger::ledger::wckeys;
 use purser_ledger::projects;
 use purser_ledger::projects::monthly_limit;
 use purser_platform::{Actor, Error, Portal, Result};
@@ -19,7 +20,8 @@ pub(super) async fn project(
     placed: &Placed,
 ) -> Result<Option<ProjectId>> {
     let Some(name) = &placed.job.account else { return Ok(None) };
-    match projects::get(portal, actor, name).await {
+    let name = wckeys::project_for(portal, actor, name, placed.options.get("wckey")).await?;
+    match projects::get(portal, actor, &name).await {
         Err(Error::NotFound(_)) if placed.options.get("account").is_none() => Ok(None),
         found => Ok(Some(found?.id)),
     }

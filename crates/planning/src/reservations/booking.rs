@@ -77,8 +77,11 @@ pub(super) async fn write(tx: &mut Tx, record: &Record, priced: &[Priced]) -> Re
         &column(priced, |block| block.factor.0),
         &column(priced, |block| block.price.0),
         &column(priced, |block| block.billed_nodes),
-&column(priced, |block| block.rate.named_unit.map(String::from)) as _,
-&column(priced, |block| block.per_node_second.as_ref().map(|price| format!("{}/{}", price.numerator, price.denominator))) as _
+        &column(priced, |block| block.rate.named_unit.map(String::from)) as _,
+        &column(priced, |block| block
+            .per_node_second
+            .as_ref()
+            .map(|price| format!("{}/{}", price.numerator, price.denominator))) as _
     );
     upsert.execute(&mut **tx).await?;
     Ok(())

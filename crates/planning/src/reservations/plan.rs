@@ -241,13 +241,17 @@ impl Plan {
         }
         let short = bill.funds.iter().find(|funds| funds.available_after < Minutes::ZERO).map(|funds| {
             let unit = books.rules.units.of(books.allocation(funds.allocation).resource);
-let [cost, available] = [funds.cost, funds.available].map(|amount| unit.short(amount));
-let exact = if unit == Denomination::HOURS { format!(" ({} < {} minutes)", funds.available.0, funds.cost.0) } else { String::new() };
-let message = format!(
-    "The reservation costs {cost}, and the allocation has {available} available{exact}. \
+            let [cost, available] = [funds.cost, funds.available].map(|amount| unit.short(amount));
+            let exact = if unit == Denomination::HOURS {
+                format!(" ({} < {} minutes)", funds.available.0, funds.cost.0)
+            } else {
+                String::new()
+            };
+            let message = format!(
+                "The reservation costs {cost}, and the allocation has {available} available{exact}. \
      Choose fewer nodes or a shorter time, or request more credit first"
-);
-Error::conflict("insufficient_credit", "nodes", message)
+            );
+            Error::conflict("insufficient_credit", "nodes", message)
         });
         Ok(Bill { obstacle: bill.obstacle.or(short), ..bill })
     }

@@ -1,7 +1,5 @@
 //! Checks a script before submission: its mistakes, its cost, and whether the balance covers it.
 
-use purser_ledger::ledger::room::{self, Rooms};
-use purser_ledger::projects::monthly_limit;
 use std::collections::HashMap;
 
 use purser_domain::duration::slurm_limit;
@@ -13,9 +11,12 @@ use purser_explain::cluster::{Job, MAX_COMPONENTS, Shape};
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::ledger::admission;
 use purser_ledger::ledger::admission::Applicant;
+use purser_ledger::ledger::room::{self, Rooms};
 use purser_ledger::ledger::run::Party;
 use purser_ledger::ledger::tariff::Tariff;
+use purser_ledger::ledger::wckeys;
 use purser_ledger::projects;
+use purser_ledger::projects::monthly_limit;
 use purser_platform::{Actor, Error, Portal, Result, turns};
 use purser_slurm::script::{Request, Script};
 use schemars::JsonSchema;
@@ -98,9 +99,13 @@ async fn price(
     portal: &Portal,
     actor: &Actor,
     site: &Site,
-    Part { request, partition, account, qos, shape, sized, minutes }: Part,
+    Part { request, partition, mut account, qos, shape, sized, minutes }: Part,
     taken: &mut HashMap<AllocationId, Minutes>,
 ) -> Result<(Cost, Option<Finding>)> {
+    if let Some(name) = &mut account {
+        let wckey = request.settings.get("wckey").map(|setting| setting.value.as_str());
+        *name = wckeys::project_for(portal, actor, name, wckey).await?;
+    }
     let project = match &account {
         Some(name) => match projects::get(portal, actor, name).await {
             Err(Error::NotFound(_)) => None,
@@ -158,49 +163,41 @@ async fn price(
     let unit = tariff.rules.units.of(price.likely.rate.resource);
     let shortfall = refusal.map(|refusal| {
         let account = account.as_deref().unwrap_or_default();
-        let [needed, available] =
-            [refusal.needed, refusal.available].map(|amount| unit.short(amount));
-        let shorter = longest
-            .map(|limit| format!("`--time={}` would fit. ", slurm_limit(limit)))
-            .unwrap_or_default();
+        let [needed, available] = [refusal.needed, refusal.available].map(|amount| unit.short(amount));
+        let shorter = longest.map(|limit| format!("`--time={}` would fit. ", slurm_limit(limit))).unwrap_or_default();
         let (message, fix) = match refusal.cause {
             RefusalCause::InsufficientCredit => (
                 format!("It could cost {needed}, and `{account}` has {available} available."),
                 "The project's lead can request more credit.",
             ),
             RefusalCause::Ceiling => (
-    format!("It could cost {needed}, and the schedule of `{account}` leaves {available} until its next checkpoint."),
-    "The allocation's page says when more is released.",
-),
-RefusalCause::QosClosed => (format!("This QOS is closed to `{account}` at its present use."), "Choose another with `--qos`."),
-RefusalCause::MemberCap => (
+                format!("It could cost {needed}, and the schedule of `{account}` leaves {available} until its next checkpoint."),
+                "The allocation's page says when more is released.",
+            ),
+            RefusalCause::QosClosed => {
+                (format!("This QOS is closed to `{account}` at its present use."), "Choose another with `--qos`.")
+            }
+            RefusalCause::MemberCap => (
                 format!(
                     "It could cost {needed}, and you have {available} left under your cap in \
                      `{account}`."
                 ),
                 "The project's lead can raise the cap.",
             ),
-            RefusalCause::MonthlyLimit => (format!("It could cost {needed}, and the monthly cost limit of `{account}` leaves {available}."), "The project's lead can raise the limit."),
-RefusalCause::ProjectClosed => (format!("The project `{account}` is closed."), super::CLOSED_FIX),
-RefusalCause::NoAllocation => (
-                format!("No current allocation of `{account}` covers `{}`.", partition.name),
-                super::NO_ALLOCATION_FIX,
+            RefusalCause::MonthlyLimit => (
+                format!("It could cost {needed}, and the monthly cost limit of `{account}` leaves {available}."),
+                "The project's lead can raise the limit.",
             ),
+            RefusalCause::ProjectClosed => (format!("The project `{account}` is closed."), super::CLOSED_FIX),
+            RefusalCause::NoAllocation => {
+                (format!("No current allocation of `{account}` covers `{}`.", partition.name), super::NO_ALLOCATION_FIX)
+            }
         };
         // Each task of an array is admitted by itself, so the first ones may well run.
         let is_certain = room.as_ref().and_then(|room| room.refuses(price.least.hold(minutes))).is_some();
-let severity = if is_certain { Severity::Error } else { Severity::Warning };
+        let severity = if is_certain { Severity::Error } else { Severity::Warning };
         let line = request.settings.get("time").and_then(|setting| setting.place.line);
-        Finding {
-            severity,
-            line,
-            ..Finding::new(
-                Cause::from(refusal.cause),
-                refusal.cause.as_str(),
-                message,
-                shorter + fix,
-            )
-        }
+        Finding { severity, line, ..Finding::new(Cause::from(refusal.cause), refusal.cause.as_str(), message, shorter + fix) }
     });
     let cost = Cost {
         project: account,

@@ -119,7 +119,12 @@ impl<'a> RowReader<'a> {
         else {
             return Ok(None);
         };
-        let rank = text.parse().ok().filter(|rank| *rank < 100);
+        // A column of numbers with empty cells is often saved as 1.0.
+        let whole = text
+            .split_once(['.', ','])
+            .filter(|halves| halves.1.bytes().all(|digit| digit == b'0'))
+            .map_or(text, |halves| halves.0);
+        let rank = whole.parse().ok().filter(|rank| *rank < 100);
         rank.map(Some).ok_or_else(|| {
             record.reject(
                 column,

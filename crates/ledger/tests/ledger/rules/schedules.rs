@@ -1,5 +1,6 @@
 //! Schedules and ladders, case by case.
 
+use purser_domain::forecast::Forecast;
 use purser_domain::{Minutes, Role};
 use purser_ledger::ledger::lapses::{self, CutWaiver};
 use purser_ledger::ledger::{credit, refund};
@@ -104,5 +105,47 @@ async fn a_surcharge_is_for_jobs_that_start_after_it_whenever_they_are_told(db: 
     centre.tell(premium(3, 101).completed(600)).await;
     centre.tell(premium(4, 98).completed(600)).await;
     assert_eq!(centre.figures(astro).await[2], 300 + 200 + 20 + 10);
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_forecast_counts_what_would_lapse_unless_it_is_waived(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.apply(QUARTERS).await;
+    let astro = centre.allocate("astro", 1_200_000).await;
+    centre.set_clock(day(118));
+    centre.tell(job(1, 1000).completed(28 * 60)).await;
+    // At 1,000 a day, quarters of 91 and 92 days leave 209,000 and 208,000 of their 300,000.
+    for (waived, left_over, lapses) in
+        [(None, 208_000, 417_000), (Some(89), 508_000, 417_000), (Some(180), 717_000, 208_000)]
+    {
+        if let Some(last_day) = waived.map(|number| day(number).date_naive()) {
+            let waiver = CutWaiver { last_day, reason: "The machine was down".to_owned() };
+            lapses::waive(&centre.portal, &centre.admin, astro, &waiver).await.unwrap();
+        }
+        let (left_over, lapses) = (Minutes(left_over), Minutes(lapses));
+        assert_eq!(
+            centre.allocation(astro).await.forecast,
+            Forecast::Lasts { left_over, lapses, reaches_ceiling_on: None }
+        );
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
+async fn the_forecast_names_the_day_on_which_a_quarter_would_be_spent(db: PgPool) {
+    let centre = Centre::new(db).await;
+    centre.set_clock(day(60));
+    centre.apply(&format!("{QUARTERS}unused = 'stays'")).await;
+    let astro = centre.allocate("astro", 1_200_000).await;
+    for (id, start, minutes) in [(1, 1, 262), (2, 40, 28)] {
+        centre.tell(Job { start: day(start), ..job(id, 1000) }.completed(minutes * 60)).await;
+    }
+    let expected = Forecast::Lasts {
+        left_over: Minutes(605_000),
+        lapses: Minutes::ZERO,
+        reaches_ceiling_on: Some(day(70).date_naive()),
+    };
+    assert_eq!(centre.allocation(astro).await.forecast, expected);
     centre.finish().await;
 }

@@ -337,7 +337,7 @@ async fn the_forecast_counts_an_approved_reservation_as_spent(db: PgPool) {
     let scene = Scene::new(db).await;
     scene.tell(job(1, 1).completed(60)).await;
     let left_over = async || match scene.allocation(scene.allocation).await.forecast {
-        purser_domain::forecast::Forecast::Lasts { left_over } => left_over,
+        purser_domain::forecast::Forecast::Lasts { left_over, .. } => left_over,
         other => panic!("{other:?}"),
     };
     let before = left_over().await;

@@ -210,3 +210,23 @@ async fn a_refused_task_is_found_as_slurm_prints_it(db: PgPool) {
     assert_eq!(code(ask(&centre, &ada, "12").await), "not_found");
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn a_script_is_priced_for_the_project_that_its_wckey_names(db: PgPool) {
+    let (centre, _) = centre(db).await;
+    centre.apply("wckey_accounts = ['astro']").await;
+    centre.allocate("bio", 5).await;
+    centre.allocate("chem", 5).await;
+    centre.member("astro", "ada", false).await;
+    let ada = centre.member("bio", "ada", false).await;
+    for (wckey, payer, is_short) in [("Bio", "bio", true), ("chem", "astro", false)] {
+        let script = format!("#!/bin/sh\n#SBATCH --time=10 --wckey={wckey}\nsrun ./model\n");
+        let checked =
+            check(&centre.portal, &ada, NewCheck { script, cluster: None }).await.unwrap();
+        let cost = &checked.costs[0];
+        assert_eq!(
+            (cost.project.as_deref(), cost.funding.as_ref().unwrap().is_lacking()),
+            (Some(payer), is_short)
+        );
+    }
+}
