@@ -28,28 +28,25 @@ const HISTORY_BATCH: usize = 2000;
 pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
     let (first_hour, began) = (workload.first_hour, workload.began);
     let enforced_from = began - ENFORCED_FOR;
-    let mut cluster = Cluster::empty(workload, first_hour);
-    let mut history = cluster.simulate(enforced_from)?;
-    history.retain(|run| run.ended.is_some());
+    let simulation = tokio::task::spawn_blocking(move || {
+        let mut cluster = Cluster::empty(workload, first_hour);
+        let mut history = cluster.simulate(enforced_from)?;
+        history.retain(|run| run.ended.is_some());
+        let allocations = awards::allocations(&cluster.workload, &history, enforced_from);
+        anyhow::Ok((cluster, history, allocations))
+    });
 
     let at_first = &portal.at(first_hour);
     install_machine(at_first).await?;
     enrol_people(at_first).await?;
+    let (mut cluster, history, allocations) = simulation.await??;
     let manager = &actor(portal, cast::MANAGER).await?;
-    for allocation in awards::allocations(&cluster.workload, &history, enforced_from) {
+    for allocation in allocations {
         allocate::create(at_first, manager, &allocation).await?;
     }
-    let scheduler = &actor(portal, cast::SCHEDULER).await?;
-    for runs in history.chunks(HISTORY_BATCH) {
-        let then = runs.last().and_then(|run| run.ended).map_or(first_hour, time);
-        report_runs(
-            &portal.at(then),
-            scheduler,
-            CLUSTER,
-            runs.iter().map(Happening::report).collect(),
-        )
-        .await?;
-    }
+    // Two lanes that share no project keep both the server and the database busy.
+    let (even, odd): (Vec<_>, _) = history.into_iter().partition(|run| run.job.project % 2 == 0);
+    tokio::try_join!(book(portal, &even), book(portal, &odd))?;
     manage_the_year(portal, manager, enforced_from).await?;
     statistics::refresh(portal).await?;
 
@@ -57,6 +54,16 @@ pub async fn found(portal: &Portal, workload: Workload) -> Result<Cluster> {
     super::estimates::seed(portal, &mut cluster).await?;
     cluster.run_until(portal, portal.now()).await?;
     Ok(cluster)
+}
+
+async fn book(portal: &Portal, history: &[Happening]) -> Result<()> {
+    let scheduler = &actor(portal, cast::SCHEDULER).await?;
+    for runs in history.chunks(HISTORY_BATCH) {
+        let then = runs.last().and_then(|run| run.ended).map_or(portal.now(), time);
+        let reports = runs.iter().map(Happening::report).collect();
+        report_runs(&portal.at(then), scheduler, CLUSTER, reports).await?;
+    }
+    Ok(())
 }
 
 async fn install_machine(portal: &Portal) -> Result<()> {
