@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-const BROWSER = "AbortController DOMParser FormData URLSearchParams clearTimeout document fetch getSelection location navigator sessionStorage setTimeout".split(" ");
+const BROWSER = "AbortController DOMParser FormData URLSearchParams clearTimeout console document fetch getSelection location navigator sessionStorage setTimeout".split(" ");
 
 export default [
   { ignores: ["**/test-results"] },
