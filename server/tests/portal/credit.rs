@@ -121,6 +121,8 @@ async fn storage_is_shown_in_gib_and_each_overdraft_with_its_own_day(db: PgPool)
         assert!(page.contains("20,000 GiB") && !page.contains("96,000,000"), "{path}");
         assert!(!page.contains("GiB hours") && !page.contains("Granted (h)"), "{path}");
     }
+    let audit_log = desk.page("/journal.csv").await;
+    assert!(audit_log.lines().any(|line| line.ends_with(",20000")), "{audit_log}");
 
     for (hours, days) in [(10_000, 30), (100, 5)] {
         let overdraft = json!({"amount": hours * 60, "until": day(days), "reason": "Bridge"});

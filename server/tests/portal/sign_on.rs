@@ -88,7 +88,7 @@ async fn the_audit_log_keeps_text_as_text_and_explains_a_bad_search(db: PgPool) 
     assert!(page.contains("script&gt;alert") && !page.contains("<script>alert"));
     let csv = site.browse(&cookie, "GET", "/journal.csv?q=grant+climate", "").await.body;
     assert_eq!(csv.lines().count(), 2, "{csv}");
-    assert!(csv.ends_with(",1,60000,1000\n"), "{csv}");
+    assert!(csv.ends_with(",1,60000,1000,\n"), "{csv}");
     for query in
         ["q=%00", "from=0001-01-01", "from=2031-01-01&to=2030-01-01", "source=x", "cursor=x"]
     {
