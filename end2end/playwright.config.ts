@@ -10,8 +10,6 @@ export default defineConfig({
   timeout: 240_000,
   expect: { timeout: 15_000 },
   forbidOnly: true,
-  // A busy machine can miss a deadline once. The report lists such a test as flaky.
-  retries: process.env.CI ? 1 : 0,
   reporter: "list",
   use: {
     viewport: { width: 1360, height: 900 },
