@@ -121,7 +121,8 @@ async fn storage_is_shown_in_gib_and_each_overdraft_with_its_own_day(db: PgPool)
         assert!(page.contains("20,000 GiB") && !page.contains("96,000,000"), "{path}");
         assert!(!page.contains("GiB hours") && !page.contains("Granted (h)"), "{path}");
     }
-    let audit_log = desk.page("/journal.csv").await;
+    let auditor = desk.site.sign_in("auditor").await;
+    let audit_log = desk.site.browse(&auditor, "GET", "/journal.csv", "").await.body;
     assert!(audit_log.lines().any(|line| line.ends_with(",20000")), "{audit_log}");
 
     for (hours, days) in [(10_000, 30), (100, 5)] {
