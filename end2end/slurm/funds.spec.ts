@@ -11,6 +11,7 @@ test("an account draws on its parent's allocations in their order, and a managed
   const sacctmgr = (...args: string[]) => site.lab.slurm("sacctmgr", "-inP", ...args);
   await sacctmgr("add", "account", "dept");
   await sacctmgr("modify", "account", project.name, "set", "Parent=dept");
+  site.alsoPaysFor.set("dept", project.name);
   await site.api("/allocations", { ...AWARD, project: "dept", amount: 100 });
   await site.api("/allocations", { ...AWARD, project: "dept", amount: 200, rank: 2 });
   await project.accepts(WIDE, "--time=3");
@@ -40,6 +41,7 @@ test("an account draws on its parent's allocations in their order, and a managed
 test("a wckey names the project, whose monthly limit holds a job until its lead raises it", async ({ site, project }) => {
   await project.allocate(1000);
   const shared = await Project.create(site, "paygo");
+  site.alsoPaysFor.set(project.name, shared.name);
   const rules = 'wckey_accounts = ["paygo"]\n[[price]]\nunit = "cpu"\ncurrency = "EUR"\nper_unit = "0.60"';
   const limit = (amount: string) => site.api(`/projects/${project.name}/monthly-limit`, { amount }, "PUT");
   try {

@@ -31,10 +31,13 @@ test("after the portal is killed mid-run, every balance equals a sum over sacct"
   await project.settles(...Array<string>(15).fill("COMPLETED"));
 
   await expect(async () => {
-    for (const allocation of await site.list<Allocation>("/allocations")) {
-      const rows = await rowsOf(site.lab, allocation.project);
-      const { held, debit } = totals(rows.filter((row) => row.resource === allocation.resource));
-      expect(allocation).toEqual({ ...allocation, held, debit, balance: allocation.credit - held - debit });
+    const allocations = await site.list<Allocation>("/allocations");
+    for (const { project: name, resource } of allocations) {
+      const alike = allocations.filter((it) => it.project === name && it.resource === resource);
+      const sum = (figure: "credit" | "held" | "debit" | "balance") => alike.reduce((total, it) => total + it[figure], 0);
+      const rows = await rowsOf(site.lab, [name, site.alsoPaysFor.get(name) ?? []].flat().join(","));
+      const { held, debit } = totals(rows.filter((row) => row.resource === resource));
+      expect([sum("held"), sum("debit"), sum("balance")], `${name} ${resource}`).toEqual([held, debit, sum("credit") - held - debit]);
     }
   }).toPass();
   site.portal.run(["audit"]);

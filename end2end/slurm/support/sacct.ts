@@ -19,9 +19,9 @@ export interface Row {
 
 const FIELDS = "JobIDRaw,State,Start,End,ElapsedRaw,TimelimitRaw,AllocTRES,QOS,Partition,AdminComment";
 
-/** The rows of an account's jobs that started, in order of job and then of time. */
-export async function rowsOf(lab: Lab, account: string): Promise<Row[]> {
-  const text = await lab.slurm("sacct", "-aDXnP", "--starttime=now-1days", `--accounts=${account}`, `--format=${FIELDS}`);
+/** The rows of the jobs that started, in order of job and then of time. Commas separate the accounts. */
+export async function rowsOf(lab: Lab, accounts: string): Promise<Row[]> {
+  const text = await lab.slurm("sacct", "-aDXnP", "--starttime=now-1days", `--accounts=${accounts}`, `--format=${FIELDS}`);
   const rows = text.split("\n").map((line): Row => {
     const [job, state = "", start, end, elapsed, limit, tres = "", qos, partition, comment] = line.split("|");
     return {

@@ -18,6 +18,8 @@ export class Site {
   private agent?: ChildProcess;
   private adminToken = "";
   readonly lab = new Lab(join(this.dir, "lab"));
+  /** For a project that pays for more than its own account, the other account. */
+  readonly alsoPaysFor = new Map<string, string>();
   portal!: Portal;
 
   /** `hardware` names a file of `hardware/`. */
