@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { awake, button, download, expect, link, look, signInAs, table, test } from "../support/test";
 import { firstRowOf, follow, open, tour } from "../support/tour";
 
@@ -51,6 +52,20 @@ test("an array is judged whole, only its directives enter the address, and 1:30 
   await expect(answer).toContainText("The array cannot all be paid for");
   expect(new URL(page.url()).searchParams.get("script")).toBe("#SBATCH -n 256 -t 24:00:00 --array=0-999");
   await look(page, "plan-array");
+});
+
+test("an answer stays readable while the next one is awaited", async ({ page, demo }) => {
+  const answer = page.getByRole("region", { name: "Answer" });
+  await signInAs(page, demo, "member");
+  await page.goto(`${demo.url}/plan?cpus=256&time_limit_minutes=24&project=climate`);
+  await awake(page);
+  const asked = new Promise<Route>((resolve) => void page.route("**/fn/what-if", resolve));
+  await page.getByRole("textbox", { name: "Time limit" }).fill("2");
+  await expect(answer).toHaveCSS("box-shadow", /0px 4px 0px 0px inset/);
+  await look(page, "plan-waiting-for-answer");
+  await (await asked).continue();
+  await expect(answer).toContainText("512 CPU hours");
+  await expect(answer).toHaveCSS("box-shadow", "none");
 });
 
 test("a waiting job's explanation has its estimate, and the scorecard has Slurm's beside ours", async ({ page, demo }) => {
