@@ -74,6 +74,12 @@ fn a_dry_run_checks_each_row_and_says_what_it_could_not_check() {
 }
 
 #[test]
+fn a_dry_run_refuses_a_file_that_lacks_the_columns_for_booking() {
+    let run = purser(&["import", "sacct", "--dry-run", "-"], b"JobID|State\n1|COMPLETED\n");
+    assert!(run.status == 1 && run.err.contains("Account"), "{run:?}");
+}
+
+#[test]
 fn simulate_writes_each_jobs_start() {
     let scratch = tempfile::tempdir().unwrap();
     let out = scratch.path().join("starts.csv");

@@ -83,7 +83,7 @@ struct Checked {
 }
 
 /// Makes the checks of an import, and changes nothing. Without a portal, it makes those that the
-/// file alone allows. It also reads a file that lacks the columns for booking.
+/// file alone allows. It can then also list the jobs of a file that cannot be booked.
 pub async fn rehearse(
     portal: Option<&Portal>,
     actor: &Actor,
@@ -91,8 +91,7 @@ pub async fn rehearse(
     options: &Options,
     mut progress: impl FnMut(Progress) + Send,
 ) -> Result<Summary> {
-    let Checked { db, summary, .. } =
-        check(portal, actor, input, options, true, &mut progress).await?;
+    let Checked { db, summary, .. } = check(portal, actor, input, options, &mut progress).await?;
     if let Some(db) = db {
         db.close().await?;
     }
@@ -104,7 +103,6 @@ async fn check(
     actor: &Actor,
     input: impl BufRead + Send + 'static,
     options: &Options,
-    is_rehearsal: bool,
     progress: &mut (impl FnMut(Progress) + Send),
 ) -> Result<Checked> {
     actor.require(Power::Administer)?;
@@ -128,15 +126,15 @@ async fn check(
     let reader = tokio::task::spawn_blocking(move || Reader::new(input, &reading));
     let reader = reader.await.map_err(Error::internal)?.map_err(unreadable)?;
     let mut summary = Summary::default();
+    let only_lists = options.lists_jobs && portal.is_none();
     let is_bookable = match reader.check_bookable() {
-        Err(error) if !is_rehearsal => return Err(unreadable(error)),
+        Err(error) if !only_lists => return Err(unreadable(error)),
         Err(error) => {
             summary.warnings.push(format!("A real import would refuse this file: {error}"));
             false
         }
         Ok(()) => true,
     };
-    let portal = portal.filter(|_| is_bookable);
     if is_bookable && !reader.has_cluster_column() {
         assumed?;
     }
@@ -239,7 +237,7 @@ pub async fn import(
     mut progress: impl FnMut(Progress) + Send,
 ) -> Result<Summary> {
     let Checked { db, mut staged, mut summary, expects_new_runs } =
-        check(Some(portal), actor, input, options, false, &mut progress).await?;
+        check(Some(portal), actor, input, options, &mut progress).await?;
     let mut db = db.ok_or_else(|| Error::internal("a bookable file was not staged"))?;
     let resized = Arc::new(std::mem::take(&mut staged.resized));
     work_priority::announce_import(&mut db, true).await?;
