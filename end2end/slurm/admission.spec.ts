@@ -43,11 +43,14 @@ test("an interactive job is told on its terminal why it was denied", async ({ si
   expect(await srun).toEqual({ ok: false, stdout: "", stderr: expect.stringContaining(`${SHORT}: 5 < 10`) });
 });
 
-test("sbatch refuses what cannot be paid for, and warns when the queue will use up the rest", async ({ project }) => {
+test("sbatch refuses what cannot be paid for, and warns when the queue will use up the rest", async ({ site, project }) => {
   const submit = (...options: string[]) => project.sbatch("--begin=now+1hour", ...options);
   await expect(output(submit("--time=1"))).rejects.toThrow(/No current allocation/i);
   await project.allocate(100);
   await expect(output(submit("--time=101"))).rejects.toThrow(/insufficient balance: 100 < 101/);
+  const estimate = (limit: string) => output(site.sproject(project.user, "estimate", `--account=${project.name}`, limit));
+  await expect(async () => expect(await estimate("--time=101")).toMatch(/^Starts +only if it can be paid for/m)).toPass();
+  expect(await estimate("--time=100")).not.toContain("only if");
 
   expect(await submit("--time=60")).toMatchObject({ ok: true, stderr: "" });
   await expect.poll(async () => (await project.sbatch("--test-only", "--time=60")).stderr).toMatch(/queued/);

@@ -50,6 +50,7 @@ test("an array is judged whole, only its directives enter the address, and 1:30 
   await page.getByText("Deadline, QOS or script").click();
   await page.getByLabel("#SBATCH lines").fill(`#!/bin/bash\n#SBATCH -n 256 -t 24:00:00 --array=0-999\nKEY=secret ./run\n# ${"more ".repeat(20_000)}`);
   await expect(answer).toContainText("The array cannot all be paid for");
+  await expect(answer.getByRole("heading").first()).toHaveText("Starts only if it can be paid for");
   expect(new URL(page.url()).searchParams.get("script")).toBe("#SBATCH -n 256 -t 24:00:00 --array=0-999");
   await look(page, "plan-array");
 });

@@ -62,7 +62,7 @@ impl Waiting {
         view! {
             <section class="card answer" aria-label="Estimate">
                 <p class="planned">{format!("Job {id} on {}", first.partition)}</p>
-                {answer::start(&first.timing, None, &waiting.basis)}{slurm}
+                {answer::start("Starts", &first.timing, None, &waiting.basis)}{slurm}
                 <p class="actions">{more}</p>
             </section>
         }

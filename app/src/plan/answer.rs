@@ -13,7 +13,9 @@ use crate::web::centre;
 
 pub(super) fn summary(estimate: &Estimate) -> AnyView {
     let unit = centre::unit(estimate.resource);
-    let start = start(&estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
+    let heading =
+        if estimate.lacks_funding() { "Starts only if it can be paid for" } else { "Starts" };
+    let start = start(heading, &estimate.timing, estimate.deadline_chance_percent, &estimate.basis);
     view! { <p class="planned">{estimate.job.describe()}</p>{refusal(estimate, unit)}{start}{cost(estimate, unit)} }
         .into_any()
 }
@@ -48,7 +50,12 @@ pub fn warnings(basis: &Basis) -> AnyView {
         .into_any()
 }
 
-pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> AnyView {
+pub fn start(
+    heading: &'static str,
+    timing: &Timing,
+    deadline_chance: Option<u8>,
+    basis: &Basis,
+) -> AnyView {
     let range = timing.wait_seconds.zip(timing.start).map(|(wait, start)| {
         let soonest = if wait.p10 < 60 { String::new() } else { format!(" Only 1 in 10 start within {}.", roughly(wait.p10)) };
         let bound = roughly(wait.p90.max(60));
@@ -69,7 +76,7 @@ pub fn start(timing: &Timing, deadline_chance: Option<u8>, basis: &Basis) -> Any
     let warnings = timing.start.is_some().then(|| warnings(basis));
     view! {
         <div>
-            <h2>"Starts"</h2>
+            <h2>{heading}</h2>
             <p class="figure">{timing.headline()}</p>
             {range}{super::timeline::view(timing)}{times}{list(timing.reasons.clone())}{warnings}
         </div>

@@ -188,6 +188,10 @@ impl Estimate {
         self.range.map_or(self.cost, |range| range.most_cost)
     }
 
+    pub fn lacks_funding(&self) -> bool {
+        self.funding.as_ref().is_some_and(Funding::is_lacking)
+    }
+
     /// Why it cannot be paid for, as a sentence without its full stop.
     pub fn shortfall(&self, unit: Denomination) -> Option<String> {
         let funding = self.funding.as_ref()?;

@@ -90,6 +90,7 @@ fn lines(estimate: &Estimate, units: &purser_domain::Units, chosen: Unit) -> Vec
         }
         _ => estimate.shortfall(unit).map(|text| format!(". {text}")).unwrap_or_default(),
     };
+    let condition = if estimate.lacks_funding() { "only if it can be paid for: " } else { "" };
     let mut lines = vec![
         format!("Job       {}", job.describe()),
         format!(
@@ -97,7 +98,11 @@ fn lines(estimate: &Estimate, units: &purser_domain::Units, chosen: Unit) -> Vec
             cost(estimate.most_cost()),
             estimate.money.as_ref().map(|money| format!(" ({money})")).unwrap_or_default()
         ),
-        format!("Starts    {}{}", timing.headline().to_lowercase(), bound.unwrap_or_default()),
+        format!(
+            "Starts    {condition}{}{}",
+            timing.headline().to_lowercase(),
+            bound.unwrap_or_default()
+        ),
     ];
     lines.extend(
         timing.end.map(|end| {
