@@ -14,7 +14,7 @@ test("a renewal leads to the outputs, and a pasted paper is in the annual report
   await look(page, "renewal-with-outputs");
   await link(page, "Bring them up to date").click();
   await page.getByText("Add publications").click();
-  await page.getByLabel("Citations").fill("@article{x, title = {CO<sub>2</sub> in clouds that are made up}}");
+  await page.getByLabel("Citations").fill("@article{x, title = {Clouds <b>that are made up}}");
   await button(page, "Add them").click();
   await expect(page.getByRole("status")).toHaveText("Added 1 publication.");
   await button(page, "The list is right today").click();
@@ -23,7 +23,7 @@ test("a renewal leads to the outputs, and a pasted paper is in the annual report
 
   await signInAs(page, demo, "manager");
   await page.goto(`${demo.url}/reports/annual`);
-  await expect(table(page, "Publications")).toContainText("CO2 in clouds that are made up");
+  await expect(table(page, "Publications")).toContainText("Clouds <b>that are made up");
   await expect(table(page, "Publications").getByRole("row", { name: /Imaginary summers/ })).toContainText("climate, glacier");
   await link(table(page, "CPU hours by field of science"), "Chemistry").click();
   await link(table(page, "Usage by project"), "batteries").click();
