@@ -28,11 +28,11 @@ test("on a busy cluster the agent calls sacct at most 15 times a minute, and nev
 
   try {
     // So many end together that one query by id would be too long for the index.
-    await project.submit("--array=1-210", "--qos=free", "--mem=100M", "--output=/dev/null", "--wrap=sleep 15");
-    for (const until = Date.now() + BUSY_SECONDS * 1000; Date.now() < until; ) {
+    let count = 210;
+    await project.submit(`--array=1-${count}`, "--qos=free", "--mem=100M", "--output=/dev/null", "--wrap=sleep 15");
+    for (const until = Date.now() + BUSY_SECONDS * 1000; Date.now() < until; count++) {
       await (await project.submit("--wrap=sleep 1")).reaches("COMPLETED");
     }
-    const count = (await project.rows()).length;
     await expect.poll(async () => (await project.runs()).filter((it) => it.state === "COMPLETED").length).toBe(count);
     await site.purserSlurm("doctor");
   } finally {
