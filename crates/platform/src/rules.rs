@@ -31,11 +31,20 @@ pub async fn with_key(db: &mut PgConnection, cache_key: Option<&str>) -> Result<
     if let Some(rules) = parsed(cache_key) {
         return Ok(rules);
     }
-    let stored = sqlx::query!("select cache_key, text from rules where cache_key = $1", cache_key);
+    let stored = sqlx::query!(
+        r#"select cache_key, text, array(select distinct text from rules
+            where id < r.id and text like '%wckey_accounts%') as "earlier_with_wckeys!"
+        from rules r where cache_key = $1"#,
+        cache_key
+    );
     let stored = stored.fetch_one(db).await?;
     let unreadable =
         |problems: Vec<_>| Error::internal(format!("the stored rules are wrong: {problems:?}"));
-    let rules = Arc::new(Rules::parse(&stored.text).map_err(unreadable)?);
+    let mut rules = Rules::parse(&stored.text).map_err(unreadable)?;
+    for text in &stored.earlier_with_wckeys {
+        rules.earlier_wckey_accounts.extend(Rules::parse(text).map_err(unreadable)?.wckey_accounts);
+    }
+    let rules = Arc::new(rules);
     let mut all = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
     if all.len() >= MOST_KEPT {
         all.clear();

@@ -34,6 +34,8 @@ pub struct Rules {
     pub collects_outputs: bool,
     /// Under these accounts, a job's wckey names its project.
     pub wckey_accounts: Vec<String>,
+    /// Those of earlier rules. They are not in the file: whoever stores the rules adds them.
+    pub earlier_wckey_accounts: Vec<String>,
     pub units: Units,
     /// What one of each of the centre's units is worth under a category's cap in credits.
     pub credits: BTreeMap<Resource, Fraction>,

@@ -187,8 +187,8 @@ struct Booker {
 impl Booker {
     fn take(&mut self, run: &mut Run, report: &RunReport, party: Party) -> Outcome {
         let is_new = run.facts == RunFacts::default();
-        // A report that lacks the wckey says less of the project than one that has it.
-        let is_shared = |party: Party| self.tariff.is_wckey_account(party.project);
+        // A report says less of the project if it lacks the wckey, or the rules no longer read it.
+        let is_shared = |party: Party| self.tariff.was_ever_wckey_account(party.project);
         let (party, gets_project) = match (is_shared(run.party), is_shared(party)) {
             (false, true) => (Party { project: run.party.project, ..party }, false),
             (was_shared, is_shared) => (party, was_shared && !is_shared),

@@ -320,8 +320,9 @@ impl Tariff {
         Rate::of(&self.owner_rows, &self.rules.units, &job).is_free()
     }
 
-    pub fn is_wckey_account(&self, project: ProjectId) -> bool {
-        self.rules.wckey_accounts.iter().any(|name| name == self.account(project))
+    pub fn was_ever_wckey_account(&self, project: ProjectId) -> bool {
+        let mut names = self.rules.wckey_accounts.iter().chain(&self.rules.earlier_wckey_accounts);
+        names.any(|name| name == self.account(project))
     }
 
     /// A project's name, as far as its rates depend on it.

@@ -156,6 +156,10 @@ impl Change {
         text: &str,
     ) -> Result<()> {
         let has_other_days = self.old.calendar != self.new.calendar;
+        // Runs that a wckey once took from an account must not fall back to it.
+        let once_shared = self.old.wckey_accounts.iter().chain(&self.old.earlier_wckey_accounts);
+        let mut accounts = self.new.accounts_with_rates();
+        accounts.extend(once_shared.map(String::as_str));
         let insert = sqlx::query!(
             "with unagreed as (delete from clusters_with_priorities where $8),
                 due as (update allocations set review_at = 'epoch' where $9 and not cancelled),
@@ -169,7 +173,7 @@ impl Change {
             self.new.calendar.0.name(),
             !self.new.is_without_balances,
             Json(&self.new.units) as _,
-            &Vec::from_iter(self.new.accounts_with_rates()) as _,
+            &Vec::from_iter(accounts) as _,
             self.asks_more_of_slurm(),
             has_other_days || self.old.schedules != self.new.schedules,
             has_other_days

@@ -315,6 +315,26 @@ async fn a_manager_gives_nothing_to_a_pot_that_their_own_project_draws_on(db: Pg
 }
 
 #[sqlx::test(migrations = false)]
+async fn runs_stay_with_their_wckeys_project_after_the_rule_is_removed(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let [astro, paygo] = [centre.allocate("astro", 100).await, centre.allocate("paygo", 100).await];
+    centre.apply("wckey_accounts = ['paygo']").await;
+    centre.member("astro", "ada", false).await;
+    let tell = async |report| {
+        payer_of(centre.tell(RunReport { wckey: Some("astro".to_owned()), ..report }).await)
+    };
+    assert_eq!(tell(of("paygo", 1, 1).completed(60)).await, Some(astro));
+    assert_eq!(tell(of("paygo", 2, 1).hold(10)).await, Some(astro));
+
+    centre.apply("").await;
+    centre.apply("outputs = true").await;
+    for (id, payer) in [(1, astro), (2, astro), (3, paygo)] {
+        assert_eq!(tell(of("paygo", id, 1).completed(60)).await, Some(payer), "job {id}");
+    }
+    centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn a_wckey_names_the_project_only_under_a_shared_account_and_for_its_members(db: PgPool) {
     let centre = Centre::new(db).await;
     let [astro, bio] = [centre.allocate("astro", 100).await, centre.allocate("bio", 100).await];

@@ -100,6 +100,7 @@ fn read(top: &Section) -> Rules {
         has_zone: zone.is_some(),
         is_without_balances: top.flag("balances") == Some(false),
         collects_outputs: top.flag("outputs") == Some(true),
+        earlier_wckey_accounts: Vec::new(),
         wckey_accounts: top
             .names("wckey_accounts")
             .iter()
