@@ -11,27 +11,28 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 const WASM: &str = "wasm32-unknown-unknown";
-/// Each bundle's name, its file, and how cargo builds it. The checker's command names the app too,
+/// Each bundle's name, and how cargo builds it. The checker's command names the app too,
 /// which is not built again, so that both get their dependencies with the same features.
-const BUNDLES: [(&str, &str, &str); 2] = [
-    ("app", "purser_app.wasm", "rustc -p purser-app --lib --crate-type cdylib --features hydrate"),
+const BUNDLES: [(&str, &str); 3] = [
+    ("everywhere", "-p purser-app --features everywhere"),
+    ("tools", "-p purser-app --features tools"),
     (
         "checker",
-        "checker.wasm",
-        "build -p purser-app -p purser-checker --bin checker --features \
-         purser-app/hydrate,purser-checker/browser",
+        "-p purser-app -p purser-checker --features purser-app/tools,purser-checker/browser",
     ),
 ];
-const ASSETS: [&str; 9] = [
-    "app.js",
-    "app_bg.wasm",
+const ASSETS: [&str; 11] = [
     "boot.js",
     "checker.js",
     "checker_bg.wasm",
     "editor.js",
+    "everywhere.js",
+    "everywhere_bg.wasm",
     "icon.svg",
     "page.js",
     "style.css",
+    "tools.js",
+    "tools_bg.wasm",
 ];
 
 fn main() -> Result<()> {
@@ -39,9 +40,9 @@ fn main() -> Result<()> {
     let root = manifest.parent().context("the server lies in the workspace")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
-    for (name, wasm, arguments) in BUNDLES {
+    for (name, arguments) in BUNDLES {
         wasm_bindgen_cli_support::Bindgen::new()
-            .input_path(compile_wasm(root, &out, wasm, arguments)?)
+            .input_path(compile_wasm(root, &out, name, arguments)?)
             .out_name(name)
             .web(true)?
             .omit_default_module_path(false)
@@ -78,7 +79,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn compile_wasm(root: &Path, out: &Path, file: &str, arguments: &str) -> Result<PathBuf> {
+fn compile_wasm(root: &Path, out: &Path, name: &str, arguments: &str) -> Result<PathBuf> {
     // A folder of its own, because the outer cargo holds the lock on its folder. One for all
     // profiles: `out` is TARGET/PROFILE/build/PACKAGE/out.
     let target = out.ancestors().nth(4).unwrap_or(out).join("browser");
@@ -87,6 +88,7 @@ fn compile_wasm(root: &Path, out: &Path, file: &str, arguments: &str) -> Result<
     let (cargo, rustc) = toolchain()?;
     let status = Command::new(cargo)
         .current_dir(root)
+        .args(["build", "--bin", name])
         .args(arguments.split(' '))
         .args(["--locked", "--profile", "wasm", "--target", WASM, "--target-dir"])
         .arg(&target)
@@ -96,10 +98,10 @@ fn compile_wasm(root: &Path, out: &Path, file: &str, arguments: &str) -> Result<
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .stdout(std::io::stderr())
         .status()?;
-    ensure!(status.success(), "building {file} for the browser failed");
+    ensure!(status.success(), "building {name} for the browser failed");
 
     // Only the files that the wasm was made from, so that editing a page does not rebuild it.
-    let wasm = target.join(WASM).join("wasm").join(file);
+    let wasm = target.join(WASM).join("wasm").join(name).with_extension("wasm");
     let sources = fs::read_to_string(wasm.with_extension("d"))?.replace("\\ ", "\0");
     for source in sources.split_whitespace().filter(|path| path.ends_with(".rs")) {
         println!("cargo:rerun-if-changed={}", root.join(source.replace('\0', " ")).display());

@@ -7,22 +7,39 @@ macro_rules! server_only {
     ($($item:item)*) => { $(#[cfg(feature = "ssr")] $item)* };
 }
 
-mod chart;
-mod estimates;
-mod lab;
-mod plan;
-mod requests;
-mod tickets;
+/// Islands that every page loads.
+macro_rules! everywhere {
+    ($($item:item)*) => { $(#[cfg(any(feature = "ssr", feature = "everywhere"))] $item)* };
+}
+
+/// Islands that are loaded only by the pages that have one.
+macro_rules! on_demand {
+    ($($item:item)*) => { $(#[cfg(any(feature = "ssr", feature = "tools"))] $item)* };
+}
+
 mod ui;
-mod why;
+
+everywhere! {
+    mod chart;
+}
+
+on_demand! {
+    mod machine;
+    mod plan;
+    mod requests;
+    mod reservations;
+    mod tickets;
+}
 
 server_only! {
     mod accounts;
     mod allocations;
     mod api_reference;
     mod bills;
+    mod estimates;
     mod home;
     mod jobs;
+    mod lab;
     mod members;
     mod notices;
     mod organisations;
@@ -33,7 +50,6 @@ server_only! {
     mod queue;
     mod refusals;
     mod reporting;
-    mod reservations;
     mod routes;
     mod rules;
     mod search;
@@ -41,13 +57,8 @@ server_only! {
     mod storage;
     mod usage;
     mod web;
+    mod why;
 
     pub use routes::{route_list, router};
     pub use web::{DemoPerson, LateCookie, SIGNED_IN, Site, bare_failure};
-}
-
-#[cfg(feature = "hydrate")]
-#[wasm_bindgen::prelude::wasm_bindgen]
-pub fn hydrate() {
-    leptos::mount::hydrate_islands();
 }

@@ -6,14 +6,14 @@ use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::QueuedJob;
-use purser_service::clusters::queue::{self, Filter, Load, Queue};
+use purser_service::clusters::queue::{self, Filter, Load};
 use purser_service::{Power, Result, clusters};
 
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
-use crate::ui::format;
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster, notice, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster, switch};
+use crate::ui::snapshot_age::snapshot_age;
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, link};
 
@@ -39,7 +39,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             };
             switch("Cluster", known.iter().map(|other| link(&other.name)).collect())
         });
-        let (about, warning) = age(&queue, cluster, now);
+        let age = snapshot_age(cluster, queue.taken_at);
         let loads = queue.taken_at.map(|_| queue.partitions.iter().map(load_card).collect_view());
         let partitions = select_or(
             "Any",
@@ -55,8 +55,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         };
         let jobs = job_table(&queue.jobs.items, cluster, now, empty);
         view! {
-            <Heading title="Queue" about>{others}</Heading>
-            {warning}
+            <Heading title="Queue">{others}</Heading>
+            {age}
             <div class="tiles loads">{loads}</div>
             <Card title>
                 <Filters keep=&["cluster"]>
@@ -69,21 +69,6 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             </Card>
         }
     }))
-}
-
-fn age(queue: &Queue, cluster: &str, now: DateTime<Utc>) -> (String, Option<AnyView>) {
-    let Some(taken_at) = queue.taken_at else {
-        let text = "This cluster has never sent its queue. Its agent, purser-slurm, does that.";
-        return (cluster.to_owned(), Some(notice(Tone::Warn, text)));
-    };
-    let age = describe((now - taken_at).num_seconds());
-    let stale = format!(
-        "This view is stale: the cluster has not reported for {age}. Its agent may have stopped."
-    );
-    (
-        format!("{cluster}, as it was {age} ago ({})", format::moment(taken_at)),
-        queue.is_stale.then(|| notice(Tone::Warn, stale)),
-    )
 }
 
 fn load_card(load: &Load) -> AnyView {

@@ -4,7 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::duration::slurm_limit;
-use purser_domain::{Minutes, RefusalCause};
+use purser_domain::{Minutes, Refusal, RefusalCause};
 use purser_service::Result;
 use purser_service::queries::refusals;
 use purser_service::queries::refusals::{Failure, Filter, Holder};
@@ -15,6 +15,7 @@ use crate::ui::form::{Field, Filters};
 use crate::ui::format;
 use crate::ui::job_state::state_badge;
 use crate::ui::layout::{Card, Heading, Tone, anchor, aside, facts, notice};
+use crate::ui::price_words::{WHAT_SIZE_IS, multipliers};
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, centre, link, rendering};
 
@@ -27,9 +28,10 @@ pub async fn list(page_request: PageRequest) -> Result<Response> {
     } else {
         "No refusal matches these filters."
     };
-    Ok(page_request.page("Refusals", Section::Refusals, || {
+    Ok(page_request.page("Refused jobs", Section::Help, || {
         view! {
-            <Heading title="Refusals" about="Jobs that could not be paid for when their turn came." />
+            <Heading title="Refused jobs" about="Jobs that could not be paid for when their turn came." />
+            {crate::ui::help_tabs::tabs()}
             <div class="card">
                 <Filters>
                     <Field name="job" label="Job id" kind=Kind::Name />
@@ -109,7 +111,7 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
         failure.label,
         if failure.enforced { "was" } else { "would have been" }
     );
-    Ok(page_request.page(&title, Section::Refusals, || {
+    Ok(page_request.page(&title, Section::Help, || {
         let about = format!("{} · {}", failure.user, format::moment(failure.started_at));
         let (why, details) = (why(&failure), details(&failure));
         let remedies = match &present {
@@ -120,7 +122,7 @@ pub async fn page(page_request: PageRequest) -> Result<Response> {
         let cause = cause_label(failure.cause);
         let help = crate::ui::help_buttons::ask_about_job(("refusal", failure.id.0), &failure.user);
         view! {
-            <Heading title=title.clone() parent=anchor("/refusals", "Refusals") about>{help}</Heading>
+            <Heading title=title.clone() parent=anchor("/refusals", "Refused jobs") about>{help}</Heading>
             {(!failure.enforced).then(|| notice(Tone::Plain, "The project's balance was only observed then, so the job ran and is charged as usual."))}
             <div class="columns">
                 <Card title=cause>{why}</Card>
@@ -196,11 +198,10 @@ fn why(failure: &Failure) -> AnyView {
     });
     let by_billing = || {
         format!(
-            "A job must be able to pay for its whole time limit: billing {} × {} min × factors {} and {} = {} min.",
+            "A job must be able to pay for its whole time limit: size {} × {} min{} = {} min. {WHAT_SIZE_IS}",
             grouped(failure.billing),
             grouped(failure.time_limit_minutes),
-            failure.rate.partition,
-            failure.rate.qos,
+            multipliers(failure.rate),
             grouped(needed.0),
         )
     };
@@ -353,6 +354,6 @@ fn details(failure: &Failure) -> AnyView {
         ("Project", Some(anchor(link::project(&failure.project), &failure.project))),
         ("Allocation", failure.allocation.map(allocation)),
         ("Partition", Some(format!("{} on {}", failure.partition, failure.cluster).into_any())),
-        ("Message to Slurm", Some(view! { <code>{failure.message.clone()}</code> }.into_any())),
+        ("Message to Slurm", Some(view! { <code>{failure.message.clone()}</code>{aside(Refusal::in_hours(&failure.message))} }.into_any())),
     ])
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use futures_util::FutureExt;
@@ -12,7 +12,8 @@ use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
 use purser_service::Error;
 
-use crate::ui::live::Preview;
+use crate::ui::preview::Preview;
+use crate::web::in_place::{self, Pages};
 use crate::web::{BACK, Freshness, Handler, PageRequest, Route, Site, routes};
 use crate::{
     accounts, allocations, api_reference, estimates, home, jobs, lab, members, notices, overviews,
@@ -20,15 +21,19 @@ use crate::{
     storage, tickets, why,
 };
 
-const PREVIEW: Preview = |page_request, form, values| match form {
-    reservations::FORM => reservations::beside(page_request, values).boxed(),
-    tickets::FORM => tickets::suggest(page_request, values).boxed(),
+const PREVIEW: Preview = |page_request, place, values| match place {
+    "answer" => reservations::beside(page_request, values).boxed(),
+    "delay" => reservations::delay_to_others(page_request, values).boxed(),
+    "suggestions" => tickets::suggest(page_request, values).boxed(),
     _ => async { Err(Error::NotFound("form")) }.boxed(),
 };
 
 fn all(is_demo: bool) -> Vec<Route> {
     let mut routes = routes! {
         GET "/" => home::page,
+        GET "/events" => in_place::events,
+        POST "/banner/dismiss" => crate::ui::banner::dismiss,
+        GET "/machine" => crate::machine::page,
         GET "/refusals" => refusals::list,
         GET "/refusals/{id}" => refusals::page,
         GET "/search" => search::page,
@@ -86,15 +91,32 @@ pub fn router(site: Site) -> Router {
     let pages = router.clone();
     for (_, path, handler) in forms {
         let (site, pages) = (site.clone(), Some(pages.clone()));
-        router = router.route(path, post(move |request| answer(site, request, handler, pages)));
+        router =
+            router.route(path, post(move |request| answer_form(site, request, handler, pages)));
     }
     for (path, _) in server_fn_paths() {
-        let site = site.clone();
-        router = router.route(path, post(move |request| call_server_function(site, request)));
+        let (site, pages) = (site.clone(), Pages(pages.clone()));
+        router =
+            router.route(path, post(move |request| call_server_function(site, request, pages)));
     }
     let missing: Handler = |_| async { Err(Error::NotFound("page")) }.boxed();
     let missing = move |request| answer(site, request, missing, None);
     router.method_not_allowed_fallback(missing.clone()).fallback(missing)
+}
+
+async fn answer_form(
+    site: Arc<Site>,
+    request: Request,
+    handler: Handler,
+    pages: Option<Router>,
+) -> Response {
+    let is_in_place = request.headers().contains_key(crate::ui::live::IN_PLACE);
+    let mut response = answer(site, request, handler, pages).await;
+    // A script cannot read where a redirect leads without following it.
+    if is_in_place && response.status().is_redirection() {
+        *response.status_mut() = StatusCode::NO_CONTENT;
+    }
+    response
 }
 
 /// Runs a handler. For a form, `pages` renders its page again to find out if the form is stale.
@@ -132,7 +154,7 @@ async fn answer(
     page_request.scope(page_request.fail(error)).await
 }
 
-async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
+async fn call_server_function(site: Arc<Site>, request: Request, pages: Pages) -> Response {
     let (mut parts, body) = request.into_parts();
     let (page_request, arrival) = PageRequest::receive(site, &mut parts, None).await;
     if let Err(error) = arrival.and_then(|()| page_request.actor().map(drop)) {
@@ -142,6 +164,7 @@ async fn call_server_function(site: Arc<Site>, request: Request) -> Response {
     let context = move || {
         provide_context(page_request.clone());
         provide_context(PREVIEW);
+        provide_context(pages.clone());
     };
     let request = Request::from_parts(parts, body);
     let reply = leptos_axum::handle_server_fns_with_context(context, request);

@@ -32,6 +32,8 @@ export const test = base.extend<TestFixtures, { demo: Portal }>({
       const errors: string[] = [];
       page.on("pageerror", (error) => errors.push(String(error)));
       page.on("console", (message) => {
+        // The stream of events keeps trying while a portal stops, or after a session has ended.
+        if (message.location().url.includes("/events?")) return;
         if (["error", "warning"].includes(message.type())) errors.push(message.text());
       });
       await use(errors);

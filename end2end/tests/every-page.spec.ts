@@ -11,14 +11,14 @@ const RECORDS: Stop[] = [
   ["projects", menu("Projects"), "Projects"],
   ["project", follow("climate"), "climate"],
   ["queue", menu("Queue"), "Queue"],
-  ["refusals", menu("Refusals"), "Refusals"],
+  ["refusals", (page) => menu("Help")(page).then(() => follow("Refused jobs")(page)), "Refused jobs"],
   ["refusal", firstRowOf("Refusals, newest first"), /was refused$/],
   ["plan", menu("Plan a job"), "Plan a job"],
   ["account", (page) => page.getByTitle("Your account").click(), "Your account"],
 ];
 
 const TOURS: Record<string, Stop[]> = {
-  member: [["home", menu("Home"), "Your allocations"], ...RECORDS],
+  member: [["home", menu("Home"), "Today"], ...RECORDS],
   manager: [
     ["home", menu("Home"), "The centre today"],
     ["new-allocation", follow("New allocation"), "New allocation"],
@@ -36,7 +36,7 @@ const TOURS: Record<string, Stop[]> = {
   admin: [
     ["people", menu("People"), "People"],
     ["person", follow("alpaca"), "alpaca"],
-    ["run-as", (page) => button(page, "Run as alpaca").click(), "Your allocations"],
+    ["run-as", (page) => button(page, "Run as alpaca").click(), "Today"],
     ["home", (page) => button(page, "Stop").click(), "The centre today"],
     ["journal", menu("Audit log"), "Audit log"],
     ["api-reference", open("/api-reference"), "API reference"],

@@ -25,7 +25,7 @@ test.describe("without script", () => {
 });
 
 test("a page whose WebAssembly does not arrive works, and raises no error", async ({ page, demo }) => {
-  await page.route("**/app_bg.wasm*", (route) => route.abort("aborted"));
+  await page.route("**/*_bg.wasm*", (route) => route.abort("aborted"));
   const said = page.waitForEvent("console", (message) => message.text().includes("without WebAssembly"));
   await signInAs(page, demo, "member");
   await link(page, "Plan a job").click();

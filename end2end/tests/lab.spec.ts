@@ -10,7 +10,11 @@ tour("manager", "lab pages", [
 
 test("a manager corrects a question, and sees what losing nodes would cost", async ({ page, demo }) => {
   await signInAs(page, demo, "manager");
-  await page.goto(`${demo.url}/lab/new`);
+  await page.goto(`${demo.url}/lab`);
+  await page.getByRole("link", { name: /more nodes, or fewer/ }).click();
+  await expect(page.getByRole("textbox")).toHaveCount(4);
+  await expect(table(page, "Settings")).toBeHidden();
+  await page.getByText("What if the queue had other rules?").click();
   await page.getByLabel("Title").fill("A rack fails");
   await page.getByLabel("Nodes to add").fill("-16");
   await page.getByLabel("In partition").selectOption("standard");

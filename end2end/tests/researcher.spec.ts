@@ -7,15 +7,15 @@ test("a period's debits agree across the ranking, its CSV files and the jobs beh
   await link(page, "30 days").click();
   await expect(link(page, "30 days")).toHaveAttribute("aria-current", "true");
   const top = table(page, "Debits per user").locator("tbody tr").first();
-  const [user, debit] = [await top.getByRole("link").innerText(), figure(await top.locator("td").nth(1).innerText())];
+  const [user, debit] = [await top.getByRole("link").first().innerText(), figure(await top.locator("td").nth(1).innerText())];
   const sum = (rows: Record<string, string>[]) =>
     rows.filter((row) => row.user === user).reduce((total, row) => total + Number(row.debit_minutes), 0);
 
   expect(debit).toBeGreaterThan(0);
   expect(sum(await download(page, link(page, "CSV")))).toBe(debit);
   expect(sum(await download(page, link(page, "CSV: Debits per user and day")))).toBe(debit);
-  await top.getByRole("link").click();
-  await expect(page.getByLabel("User")).toHaveValue(user);
+  await top.getByRole("link").first().click();
+  await expect(page.getByLabel("User", { exact: true })).toHaveValue(user);
   expect(sum(await download(page, link(page, "CSV")))).toBe(debit);
 });
 
@@ -94,6 +94,7 @@ test("a what-if is answered without a page load", async ({ page, demo }) => {
 test("a refusal names a limit that would fit", async ({ page, demo }) => {
   await signInAs(page, demo, "member");
   await button(page, "Show minutes").click();
+  await page.goto(`${demo.url}/refusals`);
   await page.getByRole("row", { name: /73,728|4,423,680/ }).getByRole("link").first().click();
   const then = await page.getByRole("row", { name: /^Available/ }).locator("td").last().innerText();
   const available = figure(/refused now too: .* has ([\d,]+)/.exec(await page.getByRole("main").innerText())?.[1] ?? then);
@@ -118,7 +119,7 @@ test("a personal token works until it is revoked", async ({ page, demo, request 
 
 test("an outsider is refused", async ({ page, demo, consoleErrors }) => {
   await signInAs(page, demo, "member");
-  const hrefs = [link(page, "climate · CPU"), link(page, "glacier"), ...(await page.locator("tbody th a").all())];
+  const hrefs = [link(page, "climate · CPU"), link(page, "glacier · CPU"), ...(await page.locator("tbody th a").all())];
   const addresses = await Promise.all(hrefs.map(async (it) => `${demo.url}${await it.getAttribute("href")}`));
   await button(page, "Sign out").click();
   await page.goto(addresses[0]);

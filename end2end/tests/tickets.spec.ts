@@ -14,7 +14,7 @@ import { follow, open, tour } from "../support/tour";
 const PASSWORD = "correct horse battery";
 
 tour("member", "tickets", [
-  ["own-tickets", open("/tickets"), "Help desk"],
+  ["own-tickets", open("/tickets"), "Your tickets"],
   ["ask", follow("Ask for help"), "Ask for help"],
 ]);
 

@@ -11,7 +11,7 @@ tour("member", "explanations", [
       await Promise.all([page.waitForEvent("load"), button(page, "Explain it").click()]);
       await expect(page.getByRole("article").first()).toContainText("climat is not an account");
     },
-    "Why?",
+    "Help",
   ],
 ]);
 
@@ -19,7 +19,7 @@ tour("helpdesk", "causes and advice", [
   [
     "causes",
     async (page) => {
-      await menu("Why?")(page);
+      await menu("Help")(page);
       await follow("Causes")(page);
     },
     "Causes",
@@ -33,8 +33,8 @@ test("a member learns from the queue that a job can never start, and from histor
   await page.getByRole("row").filter({ hasText: "quick-look" }).getByRole("link").first().click();
   await expect(page.getByRole("article")).toContainText(/Can never start.*asks for 2 h; the QOS debug allows one job 30 min/);
 
-  await menu("Why?")(page);
-  await expect(page.getByRole("article").filter({ hasText: "raises their billing" })).toContainText("#SBATCH --mem=24G");
+  await menu("Help")(page);
+  await expect(page.getByRole("article").filter({ hasText: "raises the size" })).toContainText("#SBATCH --mem=24G");
   await link(page.getByRole("article").filter({ hasText: "named tiles" }), "The latest of them").click();
   await expect(page.getByRole("article").first()).toContainText(/Out of memory.*--mem=25G.*At this centre/);
 });
@@ -43,7 +43,7 @@ test("the checker marks lines in the browser, and the server adds the cluster an
   const bundles: string[] = [];
   page.on("request", (request) => bundles.push(...(/\w+\.wasm$/.exec(request.url()) ?? [])));
   await signInAs(page, demo, "member");
-  await menu("Why?")(page);
+  await menu("Help")(page);
   expect(bundles).not.toContain("checker_bg.wasm");
   await follow("Check a script")(page);
   await expect(page.locator(".backdrop")).toBeAttached();
@@ -66,5 +66,5 @@ test("the checker marks lines in the browser, and the server adds the cluster an
   const script = await page.getByLabel("Batch script").inputValue();
   await page.getByLabel("Batch script").fill(script.replace("600G", "16G").replace("06:00", "6h"));
   await button(page, "Use it").click();
-  await expect(page.locator("#answer")).toContainText(/at most 48\sh: billing 8 × 6 h\. climate covers that/);
+  await expect(page.locator("#answer")).toContainText(/at most 48\sh: size 8 × 6 h\. climate covers that/);
 });

@@ -79,7 +79,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 <Card title="Account">{details}{run_as}{status}</Card>
                 {for_admins}
             </div>
-            {activity.view("Their")}
+            {activity.view()}
         }
     }))
 }

@@ -56,7 +56,7 @@ pub fn offer() -> Option<AnyView> {
         rendering().actor().is_ok_and(|actor| !actor.has_chosen_zone() && actor.run_by.is_none());
     is_open.then(|| {
         view! {
-            <div id="zone-offer" class="notice toolbar" hidden>
+            <div id="zone-offer" class="notice toolbar" hidden data-scripted>
                 <p>"Times are shown in "{crate::ui::format::zone_name()}", but your browser is in "<strong></strong>"."</p>
                 <div class="actions">
                     <PostButton action=ACTION label="Use that zone" value=("timezone", String::new()) />

@@ -76,16 +76,20 @@ fn share(amount: Minutes, part: i64, whole: i64) -> Minutes {
     Minutes((i128::from(amount.0) * i128::from(part) / i128::from(whole.max(1))) as i64)
 }
 
+/// Shows the `zoomed` days, as far as they lie in the allocation's period.
 pub fn chart(
+    zoomed: Days,
     allocation: &Allocation,
     statement: &Statement,
     outlook: &Outlook,
     today: NaiveDate,
 ) -> Chart {
     let burn_down = BurnDown::new(allocation, statement, today);
-    let period = burn_down.period;
-    let mut days: BTreeSet<NaiveDate> =
-        burn_down.days().step_by((period.days() as usize).div_ceil(POINTS)).collect();
+    let whole = burn_down.period;
+    let from = zoomed.from.unwrap_or(whole.from).clamp(whole.from, whole.to);
+    let period = Period { from, to: zoomed.to.unwrap_or(whole.to).clamp(from, whole.to) };
+    let shown = from.iter_days().take(period.days() as usize);
+    let mut days = BTreeSet::from_iter(shown.step_by((period.days() as usize).div_ceil(POINTS)));
     days.extend([burn_down.latest, period.to]);
     days.extend(burn_down.forecast_end().map(|(day, _)| day));
     // With the day before, a grant shows as a step and not as a slope.

@@ -15,7 +15,7 @@ use crate::ui::layout::{Tone, anchor, aside, badge, notice};
 use crate::ui::table::Table;
 use crate::web::{centre, rendering};
 
-fn status(allocation: &Allocation) -> (Tone, &'static str) {
+pub fn status(allocation: &Allocation) -> (Tone, &'static str) {
     match allocation.forecast {
         Forecast::NotStarted => (Tone::Plain, "Not started"),
         Forecast::Ended => (Tone::Plain, "Ended"),
@@ -44,7 +44,7 @@ pub fn status_badge(allocation: &Allocation) -> AnyView {
     badge(tone, word)
 }
 
-fn outlook(allocation: &Allocation) -> String {
+pub fn outlook(allocation: &Allocation) -> String {
     let unit = allocation.denomination(rendering().unit);
     let period = allocation.period();
     match allocation.forecast {
@@ -93,7 +93,10 @@ fn outlook(allocation: &Allocation) -> String {
             format!("At the recent rate it lasts, but {} lapse on the way.", unit.short(lapses))
         }
         Forecast::Lasts { left_over, .. } => {
-            format!("At the recent rate it lasts, with {} to spare.", unit.short(left_over))
+            format!(
+                "At the recent rate it lasts, with {} to spare.",
+                unit.brief_with_symbol(left_over)
+            )
         }
     }
 }
@@ -145,7 +148,7 @@ fn balance_bar(allocation: &Allocation) -> AnyView {
 }
 
 /// Nobody can picture millions of GiB hours, so storage says what they would keep.
-fn headline(allocation: &Allocation) -> (String, String) {
+pub fn headline(allocation: &Allocation, is_brief: bool) -> (String, String) {
     let Allocation { resource, balance, .. } = *allocation;
     let request = rendering();
     if resource == Resource::Storage && balance > Minutes::ZERO && days_left(allocation).is_some() {
@@ -154,16 +157,36 @@ fn headline(allocation: &Allocation) -> (String, String) {
             request.portal().now(),
             centre::calendar(),
         );
-        return (grouped(balance.0 / one.0), " GiB can be kept to the end".to_owned());
+        return (
+            grouped(balance.0 / one.0),
+            format!(" GiB of room until {}", format::date(allocation.period().to)),
+        );
     }
     let unit = allocation.denomination(request.unit);
+    let figure = |amount| if is_brief { unit.brief(amount) } else { unit.figure(amount) };
     match allocation.kept_for_later {
         _ if allocation.rules.is_without_balances => {
-            (unit.figure(allocation.debit), format!(" {} used", unit.name(resource)))
+            (figure(allocation.debit), format!(" {} used", unit.name(resource)))
         }
-        Minutes::ZERO => (unit.figure(balance), format!(" {} available", unit.name(resource))),
-        kept => (unit.figure(balance - kept), format!(" {} available now", unit.name(resource))),
+        Minutes::ZERO => (figure(balance), format!(" {} available", unit.name(resource))),
+        kept => (figure(balance - kept), format!(" {} available now", unit.name(resource))),
     }
+}
+
+/// What holds its jobs back or is missing from its figures, if anything is.
+pub fn limits(allocation: &Allocation) -> AnyView {
+    let lowered = allocation
+        .rung
+        .qos
+        .as_ref()
+        .filter(|_| days_left(allocation).is_some() && allocation.rung.jobs == Admitted::All);
+    let lowered = lowered.map(|qos| {
+        notice(
+            Tone::Warn,
+            format!("The rules put its jobs under the QOS {qos} until it gets more credit."),
+        )
+    });
+    (lowered, unbooked(allocation), own_cap(allocation)).into_any()
 }
 
 /// Shows what is available, then the parts of the balance, then the time left and the forecast.
@@ -204,28 +227,15 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
     });
     let size = (allocation.resource == Resource::Storage)
-        .then_some("Its parts are in GiB that are kept for the whole period. ");
-    let lowered = allocation
-        .rung
-        .qos
-        .as_ref()
-        .filter(|_| days_left(allocation).is_some() && allocation.rung.jobs == Admitted::All);
-    let lowered = lowered.map(|qos| {
-        notice(
-            Tone::Warn,
-            format!("The rules put its jobs under the QOS {qos} until it gets more credit."),
-        )
-    });
-    let (figure, meaning) = headline(allocation);
+        .then_some("Here a GiB means one that is stored for the whole period. ");
+    let (figure, meaning) = headline(allocation, false);
     view! {
         <div class="overview">
             <p class="figure">{figure}<span>{meaning}</span></p>
             {balance_bar(allocation)}
             <dl class="parts">{parts.collect_view()}</dl>
             <p class="outlook"><strong>{time}</strong>{size}{outlook(allocation)}{overdraft}{withheld}</p>
-            {lowered}
-            {unbooked(allocation)}
-            {own_cap(allocation)}
+            {limits(allocation)}
         </div>
     }
     .into_any()
@@ -247,14 +257,6 @@ pub fn card(allocation: &Allocation) -> AnyView {
     let (status, overview) = (status_badge(allocation), overview(allocation));
     view! { <article class="card"><div class="card-head"><h2>{title}</h2>{status}</div>{overview}</article> }
         .into_any()
-}
-
-/// Shows a card for each allocation, those in trouble first.
-pub fn cards(allocations: &[Allocation]) -> AnyView {
-    let mut sorted: Vec<_> = allocations.iter().collect();
-    sorted.sort_by_key(|allocation| !matches!(status(allocation).0, Tone::Bad | Tone::Warn));
-    let cards = sorted.into_iter().map(card).collect_view();
-    view! { <div class="cards">{cards}</div> }.into_any()
 }
 
 /// The columns that every list of allocations starts with.

@@ -7,7 +7,7 @@ use purser_service::days::Period;
 
 use super::axes::{DAYS_LABELLED_SINGLY, Scale, date_ticks};
 use super::gauge::Gauge;
-use super::{ChartCursor, Reading, Slot, marks};
+use super::{ChartCursor, Links, Reading, Readings, Slot, marks};
 use crate::ui::format;
 use crate::ui::table::Table;
 
@@ -74,16 +74,16 @@ impl Chart {
         Scale::around(stacked.chain(single).map(|amount| amount.0 as f64), per_unit)
     }
 
-    pub fn view_in(self, unit: Denomination) -> AnyView {
-        self.draw(Gauge::Credit(unit))
+    pub fn view_in(self, unit: Denomination, links: Links) -> AnyView {
+        self.draw(Gauge::Credit(unit), links)
     }
 
     /// Draws a chart of plain numbers: a value of `Minutes(n)` stands for n of `unit`.
-    pub fn view_plain(self, unit: &'static str) -> AnyView {
-        self.draw(Gauge::Plain(unit))
+    pub fn view_plain(self, unit: &'static str, links: Links) -> AnyView {
+        self.draw(Gauge::Plain(unit), links)
     }
 
-    fn draw(self, gauge: Gauge) -> AnyView {
+    fn draw(self, gauge: Gauge, links: Links) -> AnyView {
         let scale = self.scale(gauge.per_unit());
         let grid = scale.ticks().into_iter().map(|(height, label)| {
             let y = format!("{:.2}%", 100.0 * (1.0 - height));
@@ -108,12 +108,26 @@ impl Chart {
             );
             view! { <li><span class=class></span>{series.name.clone()}</li> }
         });
+        let linked = links.legend.iter().map(|entry| {
+            let does = if entry.is_isolated { "Show everyone again" } else { "Show only this user" };
+            view! {
+                <li><a href=entry.address.clone() title=does aria-current=entry.is_isolated.then_some("true")>
+                    <span class=format!("key {}", entry.colour)></span>{entry.name.clone()}
+                </a></li>
+            }
+        });
+        let is_linked =
+            |series: &Series| links.legend.iter().any(|entry| entry.name == series.name);
+        let legend =
+            legend.zip(&self.series).filter(|entry| !is_linked(entry.1)).map(|entry| entry.0);
+        let legend = (linked.collect_view(), legend.collect_view());
         let readings = self.slots.iter().enumerate().map(|(index, slot)| {
             let (start, end) = self.span(*slot);
             Reading {
                 at: (1000.0 * if self.fills_slots() { (start + end) / 2.0 } else { end }).round()
                     as u16,
                 days: format::days(slot.from, slot.to),
+                span: (slot.from.to_string(), slot.to.to_string()),
                 values: self
                     .series
                     .iter()
@@ -127,18 +141,22 @@ impl Chart {
             .map(|series| (series.name.clone(), series.colour.to_owned()))
             .collect();
         let layers = marks::layers(&self, &scale);
+        let hint = links.hint().map(|text| view! { <p class="hint gestures">{text}</p> });
+        let (title, slots) = (self.title.clone(), readings.collect());
+        let props = Readings { title, keys, slots, zoom: links.zoom, open: links.jobs };
 
         view! {
             <figure class="chart">
                 <figcaption>
                     <span>{gauge.axis_name(&self.measure)}</span>
-                    <ul class="legend">{legend.collect_view()}</ul>
+                    <ul class="legend">{legend}</ul>
                 </figcaption>
                 <div class="plot">
                     <svg class="axes" aria-hidden="true">{grid.collect_view()}{dates.collect_view()}</svg>
                     <div class="marks" aria-hidden="true" inner_html=layers></div>
-                    <ChartCursor title=self.title.clone() keys readings=readings.collect() />
+                    <ChartCursor props />
                 </div>
+                {hint}
                 <details>
                     <summary>"Numbers"</summary>
                     {self.table(gauge)}

@@ -9,11 +9,13 @@ server_only! {
     mod axes;
     mod figure;
     mod gauge;
+    mod links;
     mod marks;
     mod slot;
 
     pub use axes::Scale;
-    pub use cursor::{ChartCursor, Reading};
+    pub use cursor::{ChartCursor, Reading, Readings};
+    pub use links::{LegendLink, Links, presets};
     pub use figure::{Chart, Series, Style};
     pub use slot::Slot;
 

@@ -44,8 +44,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let more = [
             ("throttle", "Array throttle", "As many as fit if empty"),
             ("pack_nodes", "Nodes of a packed job", "An eighth of the partition if empty"),
-            ("jumbo_above", "Use jumbo jobs while more tasks remain than", "A fifth of them if empty"),
-            ("jumbo_most_tasks", "Most tasks for jumbo jobs", ""),
+            ("jumbo_above", "Use large jobs that give way while more tasks remain than", "A fifth of them if empty"),
+            ("jumbo_most_tasks", "Most tasks for such jobs", ""),
             ("jumbo_most_campaigns", "Use none beside this many other campaigns", "3 if empty"),
             ("boost_at_percent", "Raise priority at (% done)", "90 if empty"),
         ];

@@ -37,11 +37,6 @@ impl Waiting {
         Ok(Self(all))
     }
 
-    /// Loads the user's first few waiting jobs, for the home page.
-    pub async fn own(request: &PageRequest) -> Result<Self> {
-        queued::own(request.portal(), request.actor()?, &Paging::first(5)).await.map(Self)
-    }
-
     /// Loads the job that a "why" page explains, if it waits and has an estimated start.
     pub async fn of_answer(request: &PageRequest, answer: Option<&Answer>) -> Result<Self> {
         let Some(Answer { job: Some(id), cluster, run: None, .. }) = answer else {
@@ -67,23 +62,6 @@ impl Waiting {
             </section>
         }
         .into_any()
-    }
-
-    /// Shows a card for each cluster on which jobs wait.
-    pub fn panel(self) -> AnyView {
-        let card = |(cluster, waiting): &(String, WaitingJobs)| {
-            let all = anchor(
-                link::to(
-                    "/plan/waiting",
-                    &[("cluster", cluster), ("user", &waiting.jobs.items[0].user)],
-                ),
-                "All your waiting jobs",
-            );
-            let (title, table) =
-                (format!("Your waiting jobs on {cluster}"), table(cluster, waiting));
-            view! { <Card title more=all>{table}</Card> }
-        };
-        self.0.iter().map(card).collect_view().into_any()
     }
 }
 

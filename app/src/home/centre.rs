@@ -2,26 +2,23 @@
 
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
-use purser_service::paging::Paging;
-use purser_service::queries::allocations::{Allocation, Filter, Order};
+use purser_service::queries::allocations::Order;
 use purser_service::queries::attention::{
     Attention, EXPIRING_DAYS, IDLE_DAYS, NEARLY_SPENT_PERCENT,
 };
-use purser_service::queries::refusals::Failure;
-use purser_service::queries::{allocations, attention, fair_share, refusals};
+use purser_service::queries::{attention, fair_share};
 use purser_service::{Power, Result};
 
-use crate::allocations::summary;
-use crate::ui::layout::{Card, Heading, Tone, anchor, badge, notice, primary_button};
+use super::decisions::Decisions;
+use super::machine::Machines;
+use super::setting_up::first_steps;
+use crate::ui::layout::{Card, Heading, Tone, anchor, notice, primary_button};
 use crate::web::{PageRequest, rendering};
-
-const ROWS: i64 = 6;
 
 pub struct Centre {
     attention: Attention,
-    most_spent: Vec<Allocation>,
-    expiring: Vec<Allocation>,
-    refusals: Vec<Failure>,
+    machines: Machines,
+    decisions: Decisions,
     /// Where the centre has no balances, these take the place of the allocations.
     standings: Option<Vec<fair_share::Standing>>,
 }
@@ -33,26 +30,19 @@ fn sorted_list(order: Order) -> String {
 impl Centre {
     pub async fn load(request: &PageRequest) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let few = Paging::first(ROWS);
-        let [spent, expiring] = [Order::Spent, Order::Expiring].map(|order| Filter {
-            current: true,
-            sort: Some(order),
-            ..Filter::default()
-        });
         Ok(Self {
             standings: match request.rules.is_without_balances {
                 true => Some(fair_share::list(portal, actor, false).await?),
                 false => None,
             },
             attention: attention::attention(portal, actor).await?,
-            most_spent: allocations::list(portal, actor, &spent, &few).await?.items,
-            expiring: allocations::list(portal, actor, &expiring, &few).await?.items,
-            refusals: refusals::list(portal, actor, &Default::default(), &few).await?.items,
+            machines: Machines::load(request).await?,
+            decisions: Decisions::load(request).await?,
         })
     }
 
-    /// Shows the dashboard or the setup steps, with `first` directly under the heading.
-    pub fn view(self, first: Option<AnyView>) -> AnyView {
+    /// Shows the dashboard or the setup steps.
+    pub fn view(self) -> AnyView {
         let is_manager = rendering().can(Power::MoveCredit);
         let is_set_up =
             self.attention.has_jobs && (self.attention.allocations > 0 || self.standings.is_some());
@@ -60,9 +50,8 @@ impl Centre {
             if is_set_up { self.dashboard(is_manager) } else { first_steps(&self.attention) };
         view! {
             <Heading title="The centre today">
-                {is_manager.then(|| primary_button("/allocations/new", "New allocation"))}
+                {is_manager.then(|| view! { <span class="wide-only">{primary_button("/allocations/new", "New allocation")}</span> })}
             </Heading>
-            {first}
             {body}
         }
         .into_any()
@@ -149,62 +138,30 @@ impl Centre {
             let text = "A change could not be booked, so some balances may be out of date. It is tried again every ten minutes. An admin finds the cause with purser audit.";
             notice(Tone::Bad, text)
         });
-        if let Some(standings) = &self.standings {
-            let (title, table) = (
-                format!("Most used in the last {} days", fair_share::RECENT_DAYS),
-                crate::rules::fair_share::table(&standings[..standings.len().min(25)]),
-            );
-            return view! { {failed}{rebooking}{unconfirmed}{neglected}<Card title more=anchor("/reports", "All usage")>{table}</Card> }.into_any();
-        }
-        let spent = summary::table("The most used allocations", &self.most_spent).view("");
-        let expiring = summary::table("The allocations that end next", &self.expiring).view("");
-        let refusals = crate::refusals::table(&self.refusals, true, "No job has been refused.");
+        let (due, machines) = (self.decisions.due(), self.machines.view());
+        let (at_risk, rest) = match &self.standings {
+            Some(standings) => {
+                let title = format!("Most used in the last {} days", fair_share::RECENT_DAYS);
+                let table = crate::rules::fair_share::table(&standings[..standings.len().min(25)]);
+                (
+                    None,
+                    view! { <Card title more=anchor("/reports", "All usage")>{table}</Card> }
+                        .into_any(),
+                )
+            }
+            None => (
+                self.decisions.at_risk(),
+                view! { {uncovered}<div class="tiles">{tiles.collect_view()}</div> }.into_any(),
+            ),
+        };
         view! {
-            {failed}{rebooking}{unconfirmed}{uncovered}{neglected}
-            <div class="tiles">{tiles.collect_view()}</div>
-            <div class="columns roomy">
-                <Card title="Most used" more=anchor(sorted_list(Order::Spent), "All by use")>{spent}</Card>
-                <Card title="Ending next" more=anchor(sorted_list(Order::Expiring), "All by end")>{expiring}</Card>
+            {failed}{rebooking}
+            <div class="home">
+                <div class="stack">{machines}{unconfirmed}{rest}</div>
+                <div class="stack">{due}{at_risk}</div>
             </div>
-            <Card title="Latest refusals" more=anchor("/refusals", "All refusals")>{refusals}</Card>
+            {neglected}
         }
         .into_any()
     }
-}
-
-fn first_steps(attention: &Attention) -> AnyView {
-    let done = |is_done: bool| is_done.then(|| badge(Tone::Good, "Done"));
-    let (imported, allocated) = (done(attention.has_jobs), done(attention.allocations > 0));
-    let confirmed = done(attention.has_jobs && attention.unconfirmed_partitions == 0);
-    view! {
-        <Card title="Setting up">
-            <ol class="steps">
-                <li>
-                    <strong>"Import the accounting history."</strong>{imported}
-                    <p>"Export it on the cluster, then import it here with the portal's own --data folder. The "
-                        {anchor("/projects", "projects")}" show their usage at once."</p>
-                    <pre>{format!("{} > jobs.txt\n\npurser import sacct jobs.txt", purser_service::import::sacct::EXPORT_COMMAND)}</pre>
-                </li>
-                <li>
-                    <strong>"Confirm what each partition spends."</strong>{confirmed}
-                    <p>"The portal guesses CPU or GPU, and books nothing until you agree. "{anchor("/partitions", "See the partitions")}
-                        ". If the centre has a time zone, a unit or rates of its own, "{anchor("/rules", "write its rules")}" first."</p>
-                </li>
-                <li>
-                    <strong>"Add the current allocations."</strong>{allocated}
-                    <p>{anchor("/allocations/new", "Create them one by one")}", or import your spreadsheet:"</p>
-                    <pre>"purser import allocations allocations.csv"</pre>
-                </li>
-                <li>
-                    <strong>"Let people in."</strong>
-                    <p>"Give each a one-time link from the "{anchor("/people", "list of people")}", or "{anchor("/admin", "set up single sign-on and mail")}"."</p>
-                </li>
-                <li>
-                    <strong>"Let leads ask for credit."</strong>
-                    <p>"Set the "{anchor("/categories", "categories' caps")}" first. The manual's page on connecting Slurm goes on to enforcement."</p>
-                </li>
-            </ol>
-        </Card>
-    }
-    .into_any()
 }

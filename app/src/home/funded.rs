@@ -21,10 +21,10 @@ pub async fn page(request: &PageRequest) -> Result<Response> {
     Ok(request.page("Home", Section::Home, || {
         let table = summary::full_table(&found.items, "None of them has a current allocation.");
         view! {
-            {crate::accounts::zone::offer()}
-            {reminder.map(Reminder::view)}
             <Heading title>{button("/reports", "Reports")}</Heading>
             <Card title="Current allocations">{table}{pager(found.next)}</Card>
+            {reminder.map(Reminder::view)}
+            {crate::accounts::zone::offer()}
         }
     }))
 }

@@ -1,9 +1,17 @@
-//! The home page: what needs this person today.
+//! The home page: what needs this person today, on the first screen.
 
 mod centre;
+mod course;
+mod credit;
+mod decisions;
+mod desk;
 mod funded;
+mod jobs;
+mod machine;
+mod needs;
 mod newcomer;
 mod own;
+mod setting_up;
 
 use axum::response::Response;
 use leptos::prelude::*;
@@ -19,7 +27,12 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         return funded::page(&request).await;
     }
     let is_staff = actor.can(Power::ReadAllProjects);
-    let centre = if is_staff { Some(centre::Centre::load(&request).await?) } else { None };
+    let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
+    let desk = if is_consultant { Some(desk::Desk::load(&request).await?) } else { None };
+    let centre = match is_staff && !is_consultant {
+        true => Some(centre::Centre::load(&request).await?),
+        false => None,
+    };
     let own = if actor.has_projects() || !(is_staff || actor.is_head()) {
         Some(own::Own::load(&request).await?)
     } else {
@@ -29,23 +42,15 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         true => Some(purser_service::organisations::list(request.portal(), actor).await?),
         false => None,
     };
-    let advice = crate::why::panel::load(&request).await?;
-    let tickets = crate::tickets::panel::load(&request).await?;
-    let reservations = crate::reservations::panel::load(&request).await?;
     let reminder = Reminder::load(request.portal(), actor).await?;
     Ok(request.page("Home", Section::Home, || {
-        // A consultant's day begins with the tickets.
-        let is_consultant = actor.can(Power::Advise) && !actor.can(Power::MoveCredit);
-        let mut tickets = Some(tickets.view());
-        let centre = centre.map(|centre| centre.view(tickets.take_if(|_| is_consultant)));
-        let own = own.map(own::Own::view);
-        let notes = (crate::accounts::zone::offer(), reminder.map(Reminder::view));
         let headed = headed.map(|all| {
             let table = crate::organisations::list::table(&all);
             view! { <Card title="Your organisations">{table}</Card> }
         });
-        let heading =
-            (centre.is_none() && own.is_none()).then(|| view! { <Heading title="Home" /> });
-        (notes, heading, centre, own, headed, reservations.view(), tickets, advice.view())
+        let heading = (!is_staff && own.is_none()).then(|| view! { <Heading title="Today" /> });
+        let notes = (reminder.map(Reminder::view), crate::accounts::zone::offer());
+        let own = own.map(|own| own.view(is_staff));
+        (heading, desk.map(desk::Desk::view), centre.map(centre::Centre::view), own, headed, notes)
     }))
 }

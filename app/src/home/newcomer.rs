@@ -22,7 +22,7 @@ pub fn card(project: Option<&str>) -> AnyView {
         }
     };
     view! {
-        <Card title="Your first job">
+        <Card title="Your first job" id="jobs">
             <ol class="steps">
                 <li><strong>"Join a project."</strong>{joining}</li>
                 <li>

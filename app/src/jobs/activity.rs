@@ -1,4 +1,4 @@
-//! A person's latest jobs and refusals: on their own home page, and for staff who look them up.
+//! A person's latest jobs and refusals: for staff who look them up.
 
 use leptos::prelude::*;
 use purser_service::Result;
@@ -12,7 +12,7 @@ use crate::web::{PageRequest, link};
 
 pub struct Activity {
     user: String,
-    pub jobs: Vec<Job>,
+    jobs: Vec<Job>,
     refusals: Vec<Failure>,
 }
 
@@ -28,12 +28,12 @@ impl Activity {
         })
     }
 
-    /// A card for each list that is not empty. `whose` is "Your" or "Their".
-    pub fn view(&self, whose: &str) -> AnyView {
+    /// A card for each list that is not empty.
+    pub fn view(&self) -> AnyView {
         let card = |what: &str, table: AnyView| {
             let to = link::to(&format!("/{what}"), &[("user", &self.user)]);
-            let more = anchor(to, format!("All {} {what}", whose.to_lowercase()));
-            view! { <Card title=format!("{whose} recent {what}") more>{table}</Card> }
+            let more = anchor(to, format!("All their {what}"));
+            view! { <Card title=format!("Their recent {what}") more>{table}</Card> }
         };
         let refusals = (!self.refusals.is_empty())
             .then(|| card("refusals", crate::refusals::table(&self.refusals, false, "")));

@@ -8,6 +8,7 @@ use purser_domain::{EntryKind, Factors, Minutes, Rate, Standing};
 use purser_service::queries::job::JobRecord;
 
 use crate::ui::layout::{Tone, anchor, aside, notice};
+use crate::ui::price_words::{WHAT_SIZE_IS, multipliers};
 use crate::ui::table::Table;
 use crate::web::centre;
 
@@ -30,14 +31,13 @@ pub(super) fn view(record: &JobRecord) -> AnyView {
         .class("wraps")
         .number("Result", |(_, _, result)| result.clone())
         .view(if job.denied { "It never ran." } else { "It is charged once its end is reported." });
-    view! { {figure}{steps}{remark(record)} }.into_any()
+    let names_a_size = self::steps(record).iter().any(|step| step.1.contains("size "));
+    let size = names_a_size.then(|| view! { <p class="hint">{WHAT_SIZE_IS}</p> });
+    view! { {figure}{steps}{size}{remark(record)} }.into_any()
 }
 
 fn factors(rate: Factors) -> String {
-    match (rate.partition.0, rate.qos.0) {
-        (0, 0) => "factor 0".to_owned(),
-        _ => format!("partition factor {} × QOS factor {}", rate.partition, rate.qos),
-    }
+    if (rate.partition.0, rate.qos.0) == (0, 0) { " × 0".to_owned() } else { multipliers(rate) }
 }
 
 /// The steps in the centre's own terms.
@@ -77,7 +77,7 @@ fn steps(record: &JobRecord) -> Vec<Step> {
     let mut steps = Vec::new();
     if let Some(hold) = record.hold {
         let how = format!(
-            "billing {} × limit {} min × {}",
+            "size {} × limit {} min{}",
             grouped(hold.billing),
             grouped(hold.minutes),
             factors(record.rate)
@@ -108,8 +108,7 @@ fn steps(record: &JobRecord) -> Vec<Step> {
         } else {
             ""
         };
-        let how =
-            format!("billing {}{source} × {} s", grouped(part.billing), grouped(part.seconds));
+        let how = format!("size {}{source} × {} s", grouped(part.billing), grouped(part.seconds));
         let product = part.billing * part.seconds;
         steps.push((
             if index == 0 { "Used" } else { "Used after a resize" },
@@ -122,14 +121,14 @@ fn steps(record: &JobRecord) -> Vec<Step> {
         let how = match record.waiver {
             Some(waiver) => waived(waiver).to_owned(),
             None => {
-                format!("{} s × {} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate))
+                format!("{} s{} ÷ 60, rounded up", grouped(billed_seconds), factors(record.rate))
             }
         };
         steps.push(("Charged", how, minutes(record.charged)));
     }
     if let Some(part) = record.held_part.as_ref().filter(|_| !record.parts.is_empty()) {
         let (billing, seconds) = (grouped(part.billing), grouped(part.seconds));
-        let how = format!("billing {billing} × {seconds} s left × {} ÷ 60", factors(record.rate));
+        let how = format!("size {billing} × {seconds} s left{} ÷ 60", factors(record.rate));
         steps.push(("Held since the resize", how, minutes(record.job.held)));
     }
     if record.refunded > Minutes::ZERO {
@@ -170,7 +169,7 @@ fn remark(record: &JobRecord) -> Option<AnyView> {
         }
         Standing::BeforeCutover => (
             Tone::Plain,
-            "Not booked again: it is part of what was spent before the allocation's cut-over.",
+            "Not booked again: it is part of what was spent before the portal took over the allocation's books.",
         ),
     };
     Some(notice(tone, text))

@@ -2,10 +2,12 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use purser_domain::amount::grouped;
 use purser_domain::duration::describe;
 use purser_domain::{Denomination, JobState, Minutes, Standing};
 use purser_service::clusters::partitions;
 use purser_service::queries::jobs::{Filter, Job};
+use purser_service::queries::sorted_jobs::{Found, MOST_SORTED};
 use purser_service::queries::{allocations, jobs};
 use purser_service::{Error, Power, Result};
 
@@ -13,6 +15,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
 use crate::ui::format;
 use crate::ui::layout::{Heading, anchor, aside, button};
+use crate::ui::table::Direction::{Ascending, Descending};
 use crate::ui::table::{Table, pager};
 use crate::web::csv::Row;
 use crate::web::{PageRequest, Section, centre, link, long_csv, rendering};
@@ -30,7 +33,8 @@ fn filter(request: &PageRequest) -> Result<Filter> {
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let filter = filter(&request)?;
-    let found = jobs::list(portal, actor, &filter, &request.paging()).await?;
+    let Found { jobs: found, is_partial } =
+        jobs::list_or_newest(portal, actor, &filter, &request.paging()).await?;
     let mut partitions: Vec<_> = partitions::list(portal, actor)
         .await?
         .into_iter()
@@ -44,7 +48,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     };
 
     Ok(request.page("Jobs", Section::Jobs, || {
-        let is_filtered = filter != Filter::default();
+        let is_filtered = Filter { sort: None, descending: false, ..filter.clone() } != Filter::default();
         let empty = match is_filtered {
             true if filter.job.is_some() => "No job matches these filters. The search box also finds one that still waits.",
             true => "No job matches these filters.",
@@ -63,23 +67,35 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let states = select_or("Any", states.chain([(REFUSED, "Refused".to_owned())]));
         let standings = select_or("Any", Standing::ALL.iter().map(|standing| (standing, standing_label(*standing))));
         let partitions = select_or("Any", partitions.iter().map(|name| (name, name)));
+        let is_narrowed = ["job", "user", "project", "partition", "standing"].iter().any(|name| request.value(name).is_some());
+        let partial = is_partial.then(|| {
+            let text = format!("Only the newest {} jobs are sorted and searched. The other filters reach the older ones.", grouped(MOST_SORTED));
+            view! { <p class="hint">{text}</p> }
+        });
         let actions = view! {
             {is_filtered.then(|| button("/jobs", "Clear the filters"))}
-            {button(request.link_with("/jobs.csv", &[]), "CSV")}
+            {button(request.link_with("/jobs.csv", &[("sort", None), ("descending", None)]), "CSV")}
         };
         view! {
             <Heading title parent=parent.into_any() about="Those that have started, and what each cost.">{actions}</Heading>
             <div class="card">
-                <Filters keep=&["allocation", "resource"]>
-                    <Field name="job" label="Job id" kind=Kind::Name />
-                    <Field name="user" label="User" kind=Kind::Name />
-                    <Field name="project" label="Project" kind=Kind::Name />
-                    <Field name="partition" label="Partition" kind=partitions />
+                <Filters keep=&["allocation", "resource"] for_table=true>
+                    <Field name="q" label="Name or id" kind=Kind::Name />
                     <Field name="state" label="State" kind=states />
-                    <Field name="standing" label="Booking" kind=standings />
                     <Field name="from" label=format::centre_days("Started from") kind=Kind::Date />
                     <Field name="to" label=format::centre_days("Started until") kind=Kind::Date />
+                    <details open=is_narrowed>
+                        <summary>"More filters"</summary>
+                        <div class="filters">
+                            <Field name="job" label="Job id" kind=Kind::Name />
+                            <Field name="user" label="User" kind=Kind::Name />
+                            <Field name="project" label="Project" kind=Kind::Name />
+                            <Field name="partition" label="Partition" kind=partitions />
+                            <Field name="standing" label="Booking" kind=standings />
+                        </div>
+                    </details>
                 </Filters>
+                {partial}
                 {table(&found.items, true, empty)}
                 {pager(found.next)}
             </div>
@@ -94,7 +110,7 @@ fn standing_label(standing: Standing) -> &'static str {
         Standing::Uncovered => "No allocation",
         Standing::Exempt => "Exempt",
         Standing::Unpriced => "Cannot be priced",
-        Standing::BeforeCutover => "Before the cut-over",
+        Standing::BeforeCutover => "In the opening sum",
     }
 }
 
@@ -123,12 +139,15 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
             held => (figure(held), aside(Some("held".to_owned()))),
         }
     };
-    Table::new("Jobs, newest first", jobs)
+    Table::new(if request.value("sort").is_some() { "Jobs" } else { "Jobs, newest first" }, jobs).adjustable(is_full)
         .text("Job", |job| (anchor(format!("/jobs/{}", job.id), &job.label), aside(job.name.clone())))
-        .only_if(is_full, |table| table.text("User", |job| job.user.clone()).wide_only())
+.sorted_by("job", Descending)
+        .only_if(is_full, |table| table.text("User", |job| job.user.clone()).hideable("user").sorted_by("user", Ascending).wide_only())
         .text("Project", |job| anchor(link::project(&job.project), &job.project))
+.hideable("project").sorted_by("project", Ascending)
         .wide_only()
         .text("Partition", |job| job.partition.clone())
+.hideable("partition").sorted_by("partition", Ascending)
         .wide_only()
         .text("State", |job| {
             let user =
@@ -136,12 +155,15 @@ pub fn table(jobs: &[Job], is_full: bool, empty: &str) -> AnyView {
             let when = view! { <small class="phone-only">{format::brief_moment(job.started_at, now)}</small> };
             (super::status_badge(job), user, when)
         })
+.hideable("state").sorted_by("state", Ascending)
         .text(&format::zoned("Started"), |job| format::brief_moment(job.started_at, now))
+.hideable("started").sorted_by("started", Descending).usually(true)
         .wide_only()
         .only_if(is_full, |table| {
-            table.number("Ran for", |job| job.elapsed_seconds.map(describe)).wide_only()
+            table.number("Ran for", |job| job.elapsed_seconds.map(describe)).hideable("elapsed").sorted_by("elapsed", Descending).wide_only()
         })
         .number(&if is_mixed { "Cost".to_owned() } else { format!("Cost ({})", first.symbol()) }, cost)
+.hideable("cost").sorted_by("cost", Descending)
         .view(empty)
 }
 

@@ -11,7 +11,7 @@ use purser_service::queries::jobs::Job;
 use crate::ui::job_state::state_badge;
 use crate::ui::layout::{Tone, badge};
 
-fn status_badge(job: &Job) -> AnyView {
+pub fn status_badge(job: &Job) -> AnyView {
     if job.denied { badge(Tone::Bad, "Refused") } else { state_badge(job.state) }
 }
 

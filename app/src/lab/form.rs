@@ -12,11 +12,11 @@ use purser_service::lab::{self, Setup};
 use purser_service::paging::Paging;
 use purser_service::{Result, clusters};
 
-use super::wording;
+use super::{questions, wording};
 use crate::ui::control::Kind;
 use crate::ui::form::{Defaults, Field, Form, hidden, select, select_or};
 use crate::ui::format;
-use crate::ui::layout::{Card, Heading, Tone, anchor, no_cluster, notice, switch};
+use crate::ui::layout::{Heading, Tone, anchor, no_cluster, notice, switch};
 use crate::ui::table::Table;
 use crate::web::{Fields, PageRequest, Section, centre, link};
 
@@ -77,10 +77,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         view! {
             <Heading title=TITLE parent=anchor("/lab", "Policy lab") about="Nothing here touches the real cluster.">{others}</Heading>
             {unsized_cluster}
-            <div class="columns wide-first lab">
-                <div class="card">{form}</div>
-                <Card title="Today's settings">{today}</Card>
-            </div>
+            <div class="card lab">{form}</div>
+            <details class="card lab folded"><summary>"Today's settings"</summary>{today}</details>
         }
     }))
 }
@@ -104,67 +102,58 @@ fn form(question: Question, setup: &Setup) -> AnyView {
     let (nodes, own_partitions) = (question.nodes.first().cloned(), select(partitions(setup)));
     let largest = setup.partitions.iter().max_by_key(|entry| entry.1).map(|entry| entry.0.clone());
     let setup = setup.clone();
+    let (maintenance, reservation) =
+        (question.maintenance.first().cloned(), question.reservations.first().cloned());
     view! {
         <Form id="question" defaults=Defaults::Suggested action="/lab" submit="Run the experiment">
             {hidden("cluster", &question.cluster)}
-            <Field name="title" label="Title (optional)" default=text(question.title) />
-            <h2>"Which jobs"</h2>
-            <div class="row">
-                <Field name="source" label="Jobs" kind=sources default=source />
-                <Field name="from" label="First day" kind=Kind::Date default=text(question.from) />
-                <Field name="to" label="Last day" kind=Kind::Date default=text(question.to) />
-            </div>
-            <h2>"What changes"</h2>
-            <p class="hint">{format!("Fill in one or several. Times are in {}.", format::zone_name())}</p>
-            <fieldset>
-                <legend>"The policy"</legend>
-                <Field name="policy" label="Policy" kind=policies default=text(question.policy) />
-                <Field name="settings" label="Settings" kind=Kind::Lines default=question.settings.join("\n")
-                    hint="One a line, such as priority.size = 5000 or qos.normal.per_user.jobs = 20" />
-            </fieldset>
-            <fieldset>
-                <legend>"Nodes"</legend>
+            <h2>"What do you want to know?"</h2>
+            <p class="hint">{format!("Open one question or several. Times are in {}.", format::zone_name())}</p>
+            {questions::NODES.fold(nodes.is_some(), view! {
                 <div class="row">
                     <Field name="nodes" label="Nodes to add" default=text(nodes.as_ref().map(|nodes| nodes.change)) hint="8 adds, -8 removes" />
                     <Field name="partition" label="In partition" kind=own_partitions default=text(nodes.map(|nodes| nodes.partition).or(largest)) />
                 </div>
-            </fieldset>
-            {closure_fields("Maintenance", MAINTENANCE, question.maintenance.first(), &setup)}
-            {closure_fields("A reservation", RESERVATION, question.reservations.first(), &setup)}
-            <fieldset>
-                <legend>"Time limits"</legend>
+            })}
+            {questions::MAINTENANCE.fold(maintenance.is_some(), closure_fields(MAINTENANCE, maintenance.as_ref(), &setup))}
+            {questions::RESERVATION.fold(reservation.is_some(), closure_fields(RESERVATION, reservation.as_ref(), &setup))}
+            {questions::LIMITS.fold(question.max_time_minutes.or(question.limit_percent).is_some(), view! {
                 <div class="row">
                     <Field name="max_time_minutes" label="Longest time limit" default=text(question.max_time_minutes.map(slurm_limit))
                         hint="In hours. Longer jobs run in parts" />
                     <Field name="limit_percent" label="Limit as % of run time" kind=Kind::Number default=text(question.limit_percent)
                         hint="150 if nobody asked for over 1.5 times what they use" />
                 </div>
-            </fieldset>
+            })}
+            {questions::ORDER.fold(question.policy.is_some() || !question.settings.is_empty(), view! {
+                <Field name="policy" label="Policy" kind=policies default=text(question.policy) />
+                <Field name="settings" label="Settings" kind=Kind::Lines default=question.settings.join("\n")
+                    hint="One a line, such as priority.size = 5000 or qos.normal.per_user.jobs = 20. Today's are listed below" />
+            })}
+            <h2>"Which jobs to try it on"</h2>
+            <div class="row">
+                <Field name="source" label="Jobs" kind=sources default=source />
+                <Field name="from" label="First day" kind=Kind::Date default=text(question.from) />
+                <Field name="to" label="Last day" kind=Kind::Date default=text(question.to) />
+            </div>
+            <Field name="title" label="Title (optional)" default=text(question.title) />
         </Form>
     }
     .into_any()
 }
 
-fn closure_fields(
-    legend: &'static str,
-    names: ClosureFields,
-    closure: Option<&Closure>,
-    setup: &Setup,
-) -> AnyView {
+fn closure_fields(names: ClosureFields, closure: Option<&Closure>, setup: &Setup) -> AnyView {
     let [start, end, partition, nodes] = names;
     view! {
-        <fieldset>
-            <legend>{legend}</legend>
-            <div class="row">
-                <Field name=start label="From" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.starts_at))) />
-                <Field name=end label="Until" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.ends_at))) />
-            </div>
-            <div class="row">
-                <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
-                    default=text(closure.and_then(|closure| closure.partition.as_ref())) />
-                <Field name=nodes label="Nodes" kind=Kind::Number default=text(closure.and_then(|closure| closure.nodes)) hint="All, if empty" />
-            </div>
-        </fieldset>
+        <div class="row">
+            <Field name=start label="From" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.starts_at))) />
+            <Field name=end label="Until" kind=Kind::Moment default=text(closure.map(|closure| format::typed_moment(closure.ends_at))) />
+        </div>
+        <div class="row">
+            <Field name=partition label="Partition" kind=select_or("The whole cluster", partitions(setup))
+                default=text(closure.and_then(|closure| closure.partition.as_ref())) />
+            <Field name=nodes label="Nodes" kind=Kind::Number default=text(closure.and_then(|closure| closure.nodes)) hint="All, if empty" />
+        </div>
     }
     .into_any()
 }

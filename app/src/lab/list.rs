@@ -28,6 +28,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             <Heading title="Policy lab" about="Run the centre's own jobs through a changed scheduler or machine, and see who gains.">
                 {primary_button("/lab/new", "New experiment")}
             </Heading>
+            <Card title="What do you want to know?">{super::questions::links()}</Card>
             <Card title="Experiments">{table}{pager(experiments.next)}</Card>
         }
     }))

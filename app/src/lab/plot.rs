@@ -8,7 +8,7 @@ use purser_domain::amount::grouped;
 use purser_domain::duration::describe;
 use purser_domain::lab::Course;
 
-use crate::chart::{ChartCursor, Reading, Scale};
+use crate::chart::{ChartCursor, Reading, Readings, Scale};
 use crate::ui::format;
 use crate::ui::table::Table;
 use crate::web::zone;
@@ -122,9 +122,15 @@ impl Plot<'_> {
         let readings = steps.iter().map(|&step| Reading {
             at: ((1000 * step + 500) / steps.len()) as u16,
             days: format::zoned(&self.label(step)),
+            span: Default::default(),
             values: self.traces.iter().map(|trace| Some(figure(trace.values[step]))).collect(),
         });
-        let readings: Vec<_> = readings.collect();
+        let props = Readings {
+            title: self.title.clone(),
+            keys,
+            slots: readings.collect(),
+            ..Readings::default()
+        };
         let table =
             Table::new(&self.title, &steps).text(&format::zoned("From"), |&step| self.label(step));
         let table = self.traces.iter().fold(table, |table, trace| {
@@ -139,7 +145,7 @@ impl Plot<'_> {
                 <div class="plot">
                     <svg class="axes" aria-hidden="true">{grid.collect_view()}{times.collect_view()}</svg>
                     <div class="marks" aria-hidden="true">{self.marks(&scale)}</div>
-                    <ChartCursor title=self.title.clone() keys readings />
+                    <ChartCursor props />
                 </div>
                 <details><summary>"Numbers"</summary>{table.view("")}</details>
                 <a class="download" href=self.csv.clone() aria-label=format!("CSV: {}", self.title)>"CSV"</a>

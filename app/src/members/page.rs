@@ -68,8 +68,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let body = match manages {
             true => view! {
                 <div class="columns top">
+                    <div class="stack">{list}{super::invitations::card(&project, &invited)}</div>
                     <div class="stack">{forms(&project, &members, chosen)}</div>
-                    <div class="stack">{super::invitations::card(&project, &invited)}{list}</div>
                 </div>
             }
             .into_any(),

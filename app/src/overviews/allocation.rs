@@ -11,6 +11,7 @@ use purser_service::queries::usage::Scope;
 
 use crate::allocations::heading::heading;
 use crate::allocations::{burn_down, summary};
+use crate::chart::Links;
 use crate::projects::unbooked;
 use crate::storage::kept::Kept;
 use crate::ui::format;
@@ -29,8 +30,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     };
     let sharing = Sharing::load(&request, &allocation).await?;
     let outlook = purser_service::queries::outlook::of(portal, actor, &allocation).await?;
+    let mut fields = request.fields();
+    let zoomed =
+        Days { from: fields.optional_date("left_from"), to: fields.optional_date("left_to") };
     let burn_down = statement.map(|statement| {
-        burn_down::chart(&allocation, &statement, &outlook, centre::day(portal.now()))
+        burn_down::chart(zoomed, &allocation, &statement, &outlook, centre::day(portal.now()))
     });
     let is_storage = allocation.resource == Resource::Storage;
     let usage = if is_storage {
@@ -54,8 +58,10 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             notice(Tone::Plain, (text, anchor(link::project(&allocation.project), "See the project's whole usage")))
         });
         let burn_down = burn_down.map(|chart| {
-            let chart = chart.view_in(allocation.denomination(request.unit));
-            view! { <Card title="Burn-down">{chart}</Card> }
+            let chart = chart.view_in(allocation.denomination(request.unit), Links::zooming("left_from", "left_to"));
+            let whole = request.link_with(request.uri.path(), &[("left_from", None), ("left_to", None)]);
+            let more = (zoomed != Days::default()).then(|| anchor(whole, "Show the whole period")).into_any();
+            view! { <Card title="What is left, day by day" more>{chart}</Card> }
         });
         let sharing = sharing.map(|sharing| sharing.view(&allocation));
         let uncovered = unbooked::notices(&allocation.project, &uncovered);

@@ -36,7 +36,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let subjects = select([(Subject::Partition, "A partition"), (Subject::Qos, "A QOS")]);
         view! {
             <Heading title="Charge factors" parent=anchor("/partitions", "Partitions")
-                about="A job pays billing × time × its partition's factor × its QOS's factor, as they were at its start." />
+                about="A factor multiplies the price of the jobs in one partition or QOS: 2 doubles it, and 0 makes them free. A job keeps the factors of its start." />
             <div class="columns">
                 <Card title="Factors other than 1, and their changes">{table}</Card>
                 {may_change.then(|| view! {

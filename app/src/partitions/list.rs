@@ -65,7 +65,7 @@ fn cluster_card(
             partition.hardware.map_or("Not entered".to_owned(), super::hardware)
         })
         .wide_only()
-        .number("Factor", |partition| partition.factor.to_string())
+        .number("Price multiplier", |partition| partition.factor.to_string())
         .wide_only()
         .text("Status", |partition| match (partition.confirmed, may_change) {
             _ if partition.retired => badge(Tone::Plain, "Retired"),

@@ -66,7 +66,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 </Card>
                 <Card title="Nodes and weights">
                     <Form id="description" action=format!("/partitions/{id}/description") submit="Save the partition">
-                        <p class="hint">"What-ifs use these. "{if has_rate { "The price of a job follows the centre's rules." } else { "A job that has run is charged by Slurm's own billing." }}</p>
+                        <p class="hint">"What-ifs use these. "{if has_rate { "The price of a job follows the centre's rules." } else { "A job that has run is charged by the size that Slurm counted for it." }}</p>
                         <div class="row">
                             <Field name="nodes" label="Nodes" kind=Kind::Number default=size(|hardware| hardware.nodes) />
                             <Field name="cores_per_node" label="Cores each" kind=Kind::Number default=size(|hardware| hardware.cores_per_node) />

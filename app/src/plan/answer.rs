@@ -1,14 +1,15 @@
 //! An estimate in words: the start and the cost first, then how they come about.
 
 use leptos::prelude::*;
+use purser_domain::FieldError;
 use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::slurm_limit;
 use purser_domain::estimate::{Basis, Estimate, Timing, roughly};
 use purser_domain::plan::Funding;
-use purser_domain::{Factor, FieldError};
 
 use crate::ui::format;
 use crate::ui::layout::{Tone, facts, notice};
+use crate::ui::price_words::{WHAT_SIZE_IS, multipliers};
 use crate::web::centre;
 
 pub(super) fn summary(estimate: &Estimate) -> AnyView {
@@ -85,9 +86,6 @@ pub fn start(
 }
 
 fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
-    let purser_domain::Factors { partition, qos } = estimate.rate;
-    let factors =
-        if qos == Factor::ONE { partition.to_string() } else { format!("{partition} × {qos}") };
     let (tasks, held) = match (estimate.job.tasks, estimate.range) {
         (tasks @ 2.., _) => {
             (format!(" × {}", counted(tasks, "task")), "Each task's part is held at its start")
@@ -97,8 +95,9 @@ fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
     };
     let billing = grouped(estimate.range.map_or(estimate.job.billing, |range| range.most_billing));
     let by_billing = format!(
-        "Billing {billing} × {} × factor {factors}",
-        counted(estimate.job.time_limit_minutes, "minute")
+        "Size {billing} × {}{}",
+        counted(estimate.job.time_limit_minutes, "minute"),
+        multipliers(estimate.rate)
     );
     let arithmetic = format!(
         "{}{tasks}. {held}, and you pay only for the time used.{}",
@@ -106,7 +105,7 @@ fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
         match estimate.has_weights {
             true => "",
             false =>
-                " The portal knows no billing weights for this partition, so it counts only the cores; Slurm may also bill memory or GPUs.",
+                " The portal does not know how this partition weighs memory and GPUs, so it counts only the cores. Slurm may count more.",
         },
     );
     let paid = match estimate.funding {
@@ -127,6 +126,7 @@ fn cost(estimate: &Estimate, unit: purser_domain::Denomination) -> AnyView {
             <h2>"Costs at most"</h2>
             <p class="figure">{figure}{estimate.money.as_ref().map(|money| view! { <span>{format!(" or {money}")}</span> })}</p>
             <p class="about">{arithmetic}</p>
+            {estimate.arithmetic.is_none().then(|| view! { <p class="hint">{WHAT_SIZE_IS}</p> })}
             {estimate.range.map(|range| view! { <p class="about">{range.explain(unit, estimate.arithmetic.is_none())}</p> })}
             {paid.map(|text| notice(Tone::Good, text))}
         </div>

@@ -7,5 +7,6 @@ server_only! {
     pub mod answer;
     mod options;
     pub mod page;
+    mod sliders;
     mod timeline;
 }

@@ -86,11 +86,14 @@ pub fn label(partition: &Partition, names_cluster: bool) -> String {
 pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -> Result<Answer> {
     let partitions = partitions::list(request.portal(), request.actor()?).await?;
     let findings = findings(request, &partitions, values).await?;
+    let hardware = chosen(&partitions, values).and_then(|partition| partition.hardware);
+    let sliders = super::sliders::of(hardware, values);
     Ok(match estimate(request, &partitions, values).await {
         Ok(estimate) => Answer {
             summary_html: answer::summary(&estimate).to_html(),
             details_html: findings + &options::view(&estimate, &partitions, values).to_html(),
             errors: Vec::new(),
+            sliders,
         },
         Err(error) => {
             let errors = mistakes(error)?;
@@ -98,9 +101,17 @@ pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -
                 summary_html: answer::mistakes(&errors).to_html(),
                 details_html: findings,
                 errors,
+                sliders,
             }
         }
     })
+}
+
+fn chosen<'a>(partitions: &'a [Partition], values: &[(String, String)]) -> Option<&'a Partition> {
+    let fields = Fields::new(values);
+    partitions
+        .iter()
+        .find(|partition| fields.optional_text("partition") == Some(&partition.id.to_string()))
 }
 
 /// What the script checker says of a whole script, as HTML.
@@ -114,12 +125,9 @@ async fn findings(
     else {
         return Ok(String::new());
     };
-    let chosen = partitions
-        .iter()
-        .find(|partition| fields.optional_text("partition") == Some(&partition.id.to_string()));
     let new = NewCheck {
         script: script.replace("\r\n", "\n"),
-        cluster: chosen.map(|partition| partition.cluster.clone()),
+        cluster: chosen(partitions, values).map(|partition| partition.cluster.clone()),
     };
     let checked = match check::check(request.portal(), request.actor()?, new).await {
         Err(Error::Invalid(_)) => return Ok(String::new()),

@@ -116,7 +116,7 @@ fn unit_usage(report: &AnnualReport, usage: &UnitUsage) -> AnyView {
             &usage.by_month,
             to(report, "/reports/usage-by-month.csv", &[("by", "month"), measure]),
         )
-        .view_in(unit)
+        .view_in(unit, Default::default())
     });
     let growth = change(report, usage.amount.now.0, usage.amount.earlier.0)
         .map(|change| format!(" ({change})"));

@@ -92,7 +92,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let csv = anchor(request.link_with("/reports/usage.csv", &[]), "CSV");
     Ok(request.page("Usage", Section::Reports, || {
         let monthly_csv = request.link_with("/reports/usage-by-month.csv", &[]);
-        let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view_in(unit_of(&report)));
+        let chart = (report.amount.0 > 0).then(|| usage_chart::chart(&report, monthly_csv).view_in(unit_of(&report), crate::chart::Links::zooming("from", "to")));
         let (table, jobs) = (table(&report), jobs_link(&report));
         view! {
             {frame::heading("Usage", Some(report.coverage))}

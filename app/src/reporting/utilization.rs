@@ -38,7 +38,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         request.link_with("/reports/utilization-by-day.csv", &[]),
     );
     Ok(request.page("Utilization", Section::Reports, || {
-        let chart = (!chart.series.is_empty()).then(|| view! { <section class="card">{chart.view_plain("%")}</section> });
+        let chart = (!chart.series.is_empty()).then(|| view! { <section class="card">{chart.view_plain("%", crate::chart::Links::zooming("from", "to"))}</section> });
         let table = table(&partitions);
         view! {
             {frame::heading("Utilization", Some(coverage))}

@@ -31,7 +31,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let csv = anchor(request.link_with("/reports/waits.csv", &[]), "CSV");
     Ok(request.page("Waits", Section::Reports, || {
         let overview = report.all.map(|all| {
-            let chart = chart(&report, request.link_with("/reports/waits-by-month.csv", &[])).view_plain("min");
+            let chart = chart(&report, request.link_with("/reports/waits-by-month.csv", &[])).view_plain("min", crate::chart::Links::zooming("from", "to"));
             let of = format!(" median wait of {}; 9 in 10 started within {}", counted(all.jobs, "job"), describe(all.p90_seconds));
             view! { <section class="card"><p class="figure">{describe(all.median_seconds)}<span>{of}</span></p>{chart}</section> }
         });

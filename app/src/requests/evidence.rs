@@ -32,6 +32,7 @@ impl Beside {
             let statement =
                 statement::statement(portal, actor, allocation, Days::default()).await?;
             burn_downs.push(burn_down::chart(
+                Default::default(),
                 allocation,
                 &statement,
                 &purser_service::queries::outlook::of(portal, actor, allocation).await?,
@@ -45,7 +46,7 @@ impl Beside {
         let Evidence { allocations, past_awards, machine } = self.evidence;
         let current = allocations.iter().zip(self.burn_downs).map(|(allocation, chart)| {
             let (overview, chart) =
-                (summary::overview(allocation), chart.view_in(allocation.denomination(rendering().unit)));
+                (summary::overview(allocation), chart.view_in(allocation.denomination(rendering().unit), Default::default()));
             view! { <Card title=name(allocation) more=anchor(address(allocation), "Open")>{overview}{chart}</Card> }
         });
         let past = Table::new("Past awards", &past_awards)

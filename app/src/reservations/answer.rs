@@ -10,7 +10,7 @@ use purser_service::local_time::Span;
 use purser_service::reservations::capacity::{self, Calendar};
 use purser_service::reservations::quote::{self, Quote};
 use purser_service::reservations::rules;
-use purser_service::reservations::schedule::Slot;
+use purser_service::reservations::schedule::{self, Slot};
 use purser_service::{Error, Result, local_time};
 
 use super::calendar;
@@ -32,7 +32,20 @@ pub async fn load(request: &PageRequest, values: &Values) -> Result<Answer> {
     let (portal, actor) = request.parts()?;
     let quoted = async {
         let new = form::read(values, request.zone())?;
-        Ok(Answer::Quote(quote::quote(portal, actor, &new).await?.into(), new.nodes))
+        let mut quote = quote::quote(portal, actor, &new).await?;
+        // After a drag the calendar stays where it was, for as long as it shows the start.
+        let start = new.starts_at.with_timezone(&request.zone()).date_naive();
+        let shown_from = Fields::new(values).optional_date("shown_from");
+        if let Some(from) = shown_from
+            .filter(|from| (0..capacity::USUAL_DAYS).contains(&(start - *from).num_days()))
+        {
+            let (cluster, partition) =
+                (Some(quote.calendar.cluster.clone()), new.partition.clone());
+            let question =
+                capacity::Question { cluster, partition, from: Some(from), ..Default::default() };
+            quote.calendar = capacity::calendar(portal, actor, &question).await?;
+        }
+        Ok(Answer::Quote(quote.into(), new.nodes))
     };
     let error = match quoted.await {
         Err(error @ (Error::Unavailable | Error::Internal { .. })) => return Err(error),
@@ -56,11 +69,16 @@ pub async fn load(request: &PageRequest, values: &Values) -> Result<Answer> {
 impl Answer {
     pub fn view(&self, request: &PageRequest, values: &Values) -> AnyView {
         let now = request.portal().now();
+        let typed_in =
+            Fields::new(values).optional("timezone", schedule::zone).or(Some(request.zone()));
         let (quote, nodes) = match self {
             Self::Quote(quote, nodes) => (quote, *nodes),
             Self::Incomplete(remedy, days) => {
                 let remedy = notice(Tone::Plain, format!("{}.", remedy.trim_end_matches('.')));
-                return (remedy, days.as_ref().map(|days| calendar::view(days, &[], now)))
+                return (
+                    remedy,
+                    days.as_ref().map(|days| calendar::view(days, &[], now, typed_in)),
+                )
                     .into_any();
             }
         };
@@ -76,11 +94,11 @@ impl Answer {
             .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
         (
             price(request, quote, nodes, zone),
+            days(request, quote, typed_in),
             obstacles(quote, zone),
             choices,
             is_short,
             queue(quote),
-            days(request, quote),
         )
             .into_any()
     }
@@ -122,7 +140,7 @@ fn price(request: &PageRequest, quote: &Quote, nodes: i64, zone: Tz) -> AnyView 
             false => "Once approved, it starts too soon to be cancelled for free.".to_owned(),
         });
     view! {
-        <div>
+        <div aria-live="polite">
             <p class="figure">{centre::unit(quote.resource).figure(quote.cost)}<span>{format!(" {}", centre::unit(quote.resource).name(quote.resource))}</span></p>
             <p>{size}{funds(quote)}</p>
             <p class="hint">{cancelling}</p>
@@ -172,7 +190,7 @@ pub fn queue(quote: &Quote) -> Option<AnyView> {
     Some(notice(Tone::Busy, text))
 }
 
-pub fn days(request: &PageRequest, quote: &Quote) -> AnyView {
+pub fn days(request: &PageRequest, quote: &Quote, form: Option<Tz>) -> AnyView {
     let chosen: Vec<Span> =
         quote.blocks.iter().map(|block| block.starts_at..block.ends_at).collect();
     let down = (quote.nodes_out_of_service > 0).then(|| {
@@ -182,6 +200,6 @@ pub fn days(request: &PageRequest, quote: &Quote) -> AnyView {
         );
         view! { <p class="hint">{text}</p> }
     });
-    view! { <div>{calendar::view(&quote.calendar, &chosen, request.portal().now())}{down}</div> }
+    view! { <div>{calendar::view(&quote.calendar, &chosen, request.portal().now(), form)}{down}</div> }
         .into_any()
 }

@@ -9,10 +9,12 @@ use purser_service::local_time::Span;
 use purser_service::reservations::capacity::{Calendar, FreeSlot, HOURS_IN_A_SLOT, Taken, TakenBy};
 use purser_service::reservations::schedule::overlap;
 
+use super::form::TYPED_MOMENT;
 use crate::ui::layout::{anchor, aside};
 
 /// Renders the calendar, and marks the `chosen` blocks that somebody asks for.
-pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView {
+/// With the time zone of a `form`, its slots can be dragged over to fill that form.
+pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>, form: Option<Tz>) -> AnyView {
     let zone = calendar.timezone.parse().unwrap_or(Tz::UTC);
     let cell = |slot: &FreeSlot| {
         if slot.ends_at <= now {
@@ -24,11 +26,15 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView
             _ => "all",
         };
         let figure = grouped(slot.free_nodes);
+        let [from, to] = [slot.starts_at, slot.ends_at].map(|time| {
+            form.filter(|_| slot.starts_at > now)
+                .map(|zone| time.with_timezone(&zone).format(TYPED_MOMENT).to_string())
+        });
         match chosen.iter().any(|span| overlap(span, &(slot.starts_at..slot.ends_at))) {
             true => {
-                view! { <td class=format!("{room} chosen")><mark>{figure}</mark></td> }.into_any()
+                view! { <td class=format!("{room} chosen") data-from=from data-to=to><mark>{figure}</mark></td> }.into_any()
             }
-            false => view! { <td class=room>{figure}</td> }.into_any(),
+            false => view! { <td class=room data-from=from data-to=to>{figure}</td> }.into_any(),
         }
     };
     let rows = calendar.days.iter().map(|day| {
@@ -53,12 +59,13 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>) -> AnyView
     let keys = keys.map(|(class, words)| view! { <li><span class=class></span>{words}</li> });
     view! {
         <div class="calendar">
-            <table>
+            <table tabindex=form.map(|_| 0) data-first-day=calendar.days.first().map(|day| day.day.to_string())>
                 <caption>{caption}</caption>
                 <thead><tr><th scope="col">"Day"</th>{hours.collect_view()}</tr></thead>
                 <tbody>{rows.collect_view()}</tbody>
             </table>
             <ul class="keys">{keys.collect_view()}</ul>
+            {form.map(|_| view! { <p class="hint gestures">"Drag over the hours that you want. By keyboard, the arrows move them, and with Shift their end."</p> })}
         </div>
         {taken(&calendar.taken, zone)}
     }

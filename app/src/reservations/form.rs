@@ -11,14 +11,15 @@ use purser_service::reservations::rules::{self, Rules};
 use purser_service::reservations::schedule::{self, Every, Pass, Repeat};
 use purser_service::{Power, Result, projects};
 
+use super::drag::CalendarDrag;
 use super::{answer, parts};
 use crate::ui::control::Kind;
-use crate::ui::form::{Field, Form, select, select_or};
+use crate::ui::form::{Field, Form, hidden, select, select_or};
 use crate::ui::layout::{Heading, Tone, anchor, notice};
-use crate::ui::live::Live;
+use crate::ui::preview::FormPreview;
 use crate::web::{Fields, PageRequest, Section, local_moment};
 
-pub const FORM: &str = "reserve";
+const FORM: &str = "reserve";
 pub const TYPED_MOMENT: &str = "%Y-%m-%dT%H:%M";
 const TITLE: &str = "Reserve nodes";
 
@@ -135,16 +136,28 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .collect(),
     };
     let answer = answer::load(&request, &values).await?;
+    // It can take seconds, so without WebAssembly only “Check it first” works it out.
+    let delay = match Fields::new(&values).optional_text("action") {
+        Some("look") => Some(super::impact::delay(&request, &values).await?),
+        _ => None,
+    };
     Ok(request.page(TITLE, Section::Reservations, || {
+        let delay = super::impact::summary(delay.flatten().as_ref());
+        let timing = ["project", "partition", "nodes", "starts_at", "ends_at", "timezone", "every", "times", "pass"];
         let (answer, also) = (answer.view(&request, &values), vec![("look", "Check it first")]);
         let fields = move || fields(&values, &names, &places);
         view! {
             {heading()}
             <div class="columns top">
                 <div class="card"><Form id=FORM action="/reservations" submit="Send the request" also>{fields()}</Form></div>
-                <section class="card answer" id="answer" aria-label="Price and calendar" aria-live="polite">{answer}</section>
+                <div class="stack">
+                    <section class="card answer" id="delay" aria-label="The delay to others">{delay}</section>
+                    <section class="card answer" id="answer" aria-label="Price and calendar">{answer}</section>
+                </div>
             </div>
-            <Live form=FORM.to_owned() place="answer".to_owned() />
+            <FormPreview form=FORM.to_owned() place="answer".to_owned() fields=None />
+            <FormPreview form=FORM.to_owned() place="delay".to_owned() fields=Some(timing.map(str::to_owned).into()) />
+            <CalendarDrag />
         }
     }))
 }
@@ -166,6 +179,7 @@ fn fields(values: &Values, projects: &[String], places: &[(Partition, String)]) 
         .is_some_and(|returned| returned.errors.iter().any(|error| error.field.ends_with("_at")));
     let shows_more = has_errors || !(typed("pass") + &typed("short_notice_reason")).is_empty();
     view! {
+        {hidden("shown_from", typed("shown_from"))}
         <div class="row wide">
             {field("project", "Project", select(projects.iter().map(|project| (project, project))), "")}
             {field("partition", "Partition", select(places.iter().map(|(partition, label)| (place_of(partition), label))), "")}

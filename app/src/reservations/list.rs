@@ -79,7 +79,7 @@ fn calendar_card(request: &PageRequest, days: &Calendar, kind: Kind) -> AnyView 
         request.link_with("/reservations", &[("from", Some(next.to_string()))]) + "#free",
         "The next two weeks",
     );
-    let days = calendar::view(days, &[], request.portal().now());
+    let days = calendar::view(days, &[], request.portal().now(), None);
     view! {
         <Card title="What is free" id="free" more>
             <Filters submit="Show" keep=&["view", "project"] anchor="#free">

@@ -251,7 +251,7 @@ fn blocks(reservation: &Reservation) -> Option<AnyView> {
 
 fn outlook(request: &PageRequest, quote: &Quote) -> AnyView {
     let (funds, obstacles) = (answer::funds(quote), answer::obstacles(quote, request.zone()));
-    let (queue, days) = (answer::queue(quote), answer::days(request, quote));
+    let (queue, days) = (answer::queue(quote), answer::days(request, quote, None));
     view! { <Card title="Nodes and credit">{obstacles}<p>{funds}</p>{queue}{days}</Card> }
         .into_any()
 }

@@ -47,7 +47,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         };
         let preview = preview.map(|preview| recent_jobs(&preview, &request.rules.units));
         view! {
-            <Heading title="Rules" about="The centre's time zone, units, rates, schedules and ladders. Without any, jobs cost Slurm's billing and are refused at zero.">
+            <Heading title="Rules" about="The centre's time zone, units, rates, schedules and ladders. Without any, jobs cost what Slurm counts for them and are refused at zero.">
                 {button("/organisations", "Organisations")}
                 {button("/costs", "What users read")}
             </Heading>

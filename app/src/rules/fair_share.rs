@@ -34,12 +34,16 @@ pub fn cards(standings: &[Standing]) -> AnyView {
                 share.cluster, percent(share.entitled), percent(share.recent_use), if share.recent_use > share.entitled { "less" } else { "more" }
             )
         });
+        let figures = standing.used.iter().map(|(resource, amount)| {
+            let unit = centre::unit(*resource);
+            view! { <p class="figure">{unit.brief(*amount)}<span>{format!(" {} used", unit.name(*resource))}</span></p> }
+        });
         view! {
             <article class="card">
                 <div class="card-head"><h2>{anchor(link::project(&standing.project), &standing.project)}</h2>{standing.shares.first().map(verdict)}</div>
                 <div class="overview">
-                    <p class="figure">{used(standing)}<span>{format!(" in the last {RECENT_DAYS} days")}</span></p>
-                    <p class="outlook"><strong>{format!("{}.", counted(standing.jobs, "job"))}</strong>{String::from_iter(shares)}</p>
+                    {figures.collect_view()}
+                    <p class="outlook"><strong>{format!("{} in the last {RECENT_DAYS} days.", counted(standing.jobs, "job"))}</strong>{String::from_iter(shares)}</p>
                 </div>
             </article>
         }

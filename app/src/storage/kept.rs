@@ -108,7 +108,7 @@ impl Kept {
             )
         });
         let charts = by_system.iter().map(|(name, readings)| {
-            let chart = self.chart(name, readings).view_plain("GiB");
+            let chart = self.chart(name, readings).view_plain("GiB", Default::default());
             view! { <Card title=format!("Kept on {name}")>{chart}</Card> }
         });
         let (charts, columns) =

@@ -19,13 +19,14 @@ pub async fn list(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let found = articles::list(portal, actor, &request.query()?, &request.paging()).await?;
     let write = actor.can(Power::Advise).then(|| button("/articles/new", "Write an article"));
-    Ok(request.page("Articles", Section::Tickets, || {
+    Ok(request.page("Articles", Section::Help, || {
         let table = Table::new("Articles", &found.items)
             .text("Title", |article| anchor(format!("/articles/{}", article.id), &article.text.title))
             .text("Updated", |article| format::day_of(article.updated_at))
             .view(if request.value("q").is_some() { "No article has these words." } else { "None yet. The help desk can turn any answer into one." });
         view! {
-            <Heading title="Articles" parent=parts::desk()>{write}{button("/tickets/new", "Ask for help")}</Heading>
+            <Heading title="Articles" about="Answers that the help desk has written down.">{write}{button("/tickets/new", "Ask for help")}</Heading>
+            {crate::ui::help_tabs::tabs()}
             <section class="card articles"><Filters submit="Search"><Field name="q" label="Words" /></Filters>{table}{pager(found.next)}</section>
         }
     }))

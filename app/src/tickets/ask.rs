@@ -13,10 +13,10 @@ use super::upload::Kept;
 use crate::ui::control::Kind;
 use crate::ui::form::{Checkboxes, Field, Form, hidden, select_or};
 use crate::ui::layout::Heading;
-use crate::ui::live::Live;
+use crate::ui::preview::FormPreview;
 use crate::web::{Fields, PageRequest, Section};
 
-pub const FORM: &str = "ask";
+const FORM: &str = "ask";
 
 /// Reads the form as far as it can, and also returns the errors of the wrong fields.
 fn read(values: &[(String, String)]) -> (NewTicket, Result<()>) {
@@ -101,7 +101,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 </div>
                 <section class="card suggestions" id="suggestions" aria-label="Suggestions" aria-live="polite">{suggestions}</section>
             </div>
-            <Live form=FORM.to_owned() place="suggestions".to_owned() />
+            <FormPreview form=FORM.to_owned() place="suggestions".to_owned() fields=None />
         }
     }))
 }

@@ -42,7 +42,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .number("Overdue", |row| grouped(row.overdue))
             .number("Waiting", |row| grouped(row.waiting))
             .view("Every ticket is resolved.");
-        let chart = chart(&report, request.link_with("/desk/dashboard.csv", &[])).view_plain("tickets");
+        let chart = chart(&report, request.link_with("/desk/dashboard.csv", &[])).view_plain("tickets", Default::default());
         view! {
             <Heading title="Dashboard" parent=parts::desk() about=format::days(report.period.from, report.period.to)>{switch("Period", periods.into())}</Heading>
             <div class="tiles">{tiles.into_iter().collect_view()}</div>

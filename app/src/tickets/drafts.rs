@@ -31,17 +31,18 @@ fn keep(owner: &str, form: &str, is_sent: bool) -> Option<()> {
 /// `owner` names the person and the ticket.
 #[island]
 pub fn KeptDrafts(owner: String) -> impl IntoView {
-    let (owner, sent) = (StoredValue::new(owner), StoredValue::new(String::new()));
+    let (owner, sent) = (StoredValue::new(owner), StoredValue::new_local(None::<ev::SubmitEvent>));
     Effect::new(move || {
         for form in FORMS {
             restore(&owner.get_value(), form);
         }
-        window_event_listener(ev::submit, move |event| {
-            sent.set_value(event_target::<Element>(&event).id());
-        });
+        window_event_listener(ev::submit, move |event| sent.set_value(Some(event)));
         window_event_listener_untyped("pagehide", move |_| {
+            // A form that is sent in place is emptied once it has arrived.
+            let left_with = sent.get_value().filter(|event| !event.default_prevented());
+            let left_with = left_with.map(|event| event_target::<Element>(&event).id());
             for form in FORMS {
-                keep(&owner.get_value(), form, sent.get_value() == form);
+                keep(&owner.get_value(), form, left_with.as_deref() == Some(form));
             }
         });
     });

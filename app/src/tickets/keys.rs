@@ -24,7 +24,7 @@ pub const KEYS: [(&str, &str, &str); 11] = [
 ];
 
 fn find(selector: &str) -> Option<HtmlElement> {
-    document().query_selector(selector).ok()??.dyn_into().ok()
+    crate::ui::browser::find(selector)
 }
 
 fn storage() -> Option<web_sys::Storage> {

@@ -11,7 +11,6 @@ server_only! {
     mod incident;
     mod markdown;
     mod page;
-    pub mod panel;
     mod parts;
     mod queue;
     mod regroup;
@@ -22,7 +21,8 @@ server_only! {
     mod triage;
     mod upload;
 
-    pub use ask::{FORM, suggest};
+    pub use ask::suggest;
+    pub use suggestions::reading;
 
     pub fn routes() -> Vec<crate::web::Route> {
         crate::web::routes! {

@@ -3,13 +3,13 @@
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use purser_service::notices::inbox;
-use purser_service::tickets::{context, incidents, read, triage};
+use purser_service::tickets::{context, incidents, read, triage, viewers};
 use purser_service::{Result, turns};
 
 use super::reply::Composer;
 use super::{beside, parts, thread};
 use crate::ui::format;
-use crate::ui::layout::{Heading, Tone, anchor, notice};
+use crate::ui::layout::{Heading, Tone, anchor, badge, notice};
 use crate::web::{PageRequest, Section};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
@@ -24,7 +24,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     inbox::read_about(portal, actor, &parts::address(summary.id)).await?;
     let composer = Composer::load(&request, &ticket).await?;
     let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
+    let mut others = Vec::new();
     if summary.triage.is_some() {
+        others = viewers::others(portal, actor, summary.id).await?;
         context = Some(context::get(portal, actor, summary.id).await?);
         consultants = triage::consultants(portal, actor).await?;
         incident = incidents::list(portal, actor)
@@ -55,6 +57,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                 ),
             )
         });
+        let verb = if others.len() == 1 { "has" } else { "have" };
+        let others = (!others.is_empty())
+            .then(|| badge(Tone::Warn, format!("{} also {verb} this open", others.join(", "))));
         let state = parts::state_badge(summary);
         let thread = thread::view(&ticket, before, composer.stopped_at());
         let (actions, forms) = (super::triage::buttons(&ticket), composer.view(&ticket));
@@ -63,7 +68,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let (beside, keys) =
             context.map(|found| (beside::view(summary.id, &found), parts::shortcuts())).unzip();
         view! {
-            <Heading title=summary.subject.clone() parent=parts::desk() about><span class="phone-only ticket-state">{state}</span>{actions}</Heading>
+            <Heading title=summary.subject.clone() parent=parts::desk() about><span class="phone-only ticket-state">{state}</span><span class="viewers" aria-live="polite">{others}</span>{actions}</Heading>
             {incident}
             <div class="ticket">
                 <div>{thread}{forms}{keys}</div>

@@ -13,6 +13,7 @@ use crate::ui::control::Kind;
 use crate::ui::form::{select_or, tick};
 use crate::ui::format;
 use crate::ui::layout::{Tone, anchor, aside, badge};
+use crate::ui::table::Direction::{Ascending, Descending};
 use crate::ui::table::Table;
 use crate::web::{Fields, rendering};
 
@@ -23,7 +24,10 @@ pub fn address(ticket: i64) -> String {
 }
 
 pub fn desk() -> AnyView {
-    anchor("/tickets", "Help desk")
+    match rendering().can(purser_service::Power::Advise) {
+        true => anchor("/tickets", "Help desk"),
+        false => anchor("/tickets", "Your tickets"),
+    }
 }
 
 pub fn state_badge(ticket: &TicketSummary) -> AnyView {
@@ -57,31 +61,36 @@ pub fn due(triage: &Triage) -> Option<AnyView> {
 
 /// A table of tickets. `ticks` adds checkboxes named `ids`, so the table must then be in a form.
 pub fn table(tickets: &[TicketSummary], ticks: bool, empty: &str) -> AnyView {
-    let now = rendering().portal().now();
+    let (now, is_the_list) = (rendering().portal().now(), rendering().route() == "/tickets");
     let for_desk = tickets.iter().any(|ticket| ticket.triage.is_some());
-    let table = Table::new("Tickets", tickets)
+    let table = Table::new("Tickets", tickets).adjustable(is_the_list)
         .text("Ticket", |ticket| {
             let tick = ticket.triage.as_ref().filter(|_| ticks).map(|_| tick("ids", ticket.id.to_string(), format!("Select ticket {}", ticket.id)));
             let sorted = ticket.triage.iter().flat_map(|triage| triage.cause.map(|cause| cause.title().to_owned()).into_iter().chain(triage.tags.clone()));
             let about = Vec::from_iter([format!("#{}", ticket.id), ticket.requester.clone()].into_iter().chain(sorted)).join(" · ");
             view! { <div>{tick}<div><a class="subject" href=address(ticket.id)>{ticket.subject.clone()}</a>{aside(Some(about))}</div></div> }
         })
-        .class("wraps")
+        .class("wraps").sorted_by("subject", Ascending)
         .text("State", |ticket| {
             let pressing = ticket.triage.as_ref().map(|triage| triage.priority).filter(|priority| *priority < TicketPriority::Normal);
             let more = [pressing.map(priority_badge), ticket.triage.as_ref().and_then(due)].into_iter().flatten();
             (state_badge(ticket), more.map(|mark| view! { <small class="phone-only">{mark}</small> }).collect_view())
         })
+.hideable("state").sorted_by("state", Ascending)
         .only_if(for_desk, |table| {
             table
                 .text("Priority", |ticket| ticket.triage.as_ref().map(|triage| priority_badge(triage.priority)))
+.hideable("priority").sorted_by("priority", Ascending)
                 .wide_only()
                 .text("Assignee", |ticket| ticket.triage.as_ref().map(|triage| triage.assignee.clone().map_or(aside(Some("Nobody".to_owned())), IntoAny::into_any)))
+.hideable("assignee").sorted_by("assignee", Ascending)
                 .wide_only()
                 .text("Due", |ticket| ticket.triage.as_ref().and_then(due))
+.hideable("due").sorted_by("due", Ascending)
                 .wide_only()
         })
         .text(&format::zoned("Updated"), |ticket| format::brief_moment(ticket.updated_at, now))
+.hideable("updated").sorted_by("updated", Descending)
         .wide_only();
     view! { <div class="tickets">{table.view(empty)}</div> }.into_any()
 }

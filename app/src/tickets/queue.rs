@@ -22,7 +22,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let mut filter: TicketFilter = request.query()?;
     let is_staff = actor.can(Power::Advise);
-    if is_staff && filter == TicketFilter::default() {
+    let unsorted =
+        |filter: &TicketFilter| TicketFilter { sort: None, descending: false, ..filter.clone() };
+    if is_staff && unsorted(&filter) == TicketFilter::default() {
         filter.view = Some(TicketView::Open);
     }
     let tickets = queue::list(portal, actor, &filter, &request.paging()).await?;
@@ -33,12 +35,13 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         } else {
             "None yet. \"Ask for help\" opens one, here or on a job's page."
         };
-        return Ok(request.page("Help desk", Section::Tickets, || {
+        return Ok(request.page("Your tickets", Section::Tickets, || {
             let table = parts::table(&tickets.items, false, empty);
             let search = (filter.q.is_some() || !tickets.items.is_empty())
-                .then(|| view! { <Filters submit="Search"><Field name="q" label="Words" /></Filters> });
+                .then(|| view! { <Filters submit="Search" for_table=true><Field name="q" label="Words" /></Filters> });
             view! {
-                <Heading title="Help desk" about="Your tickets, and those that are shared with you">{button("/articles", "Articles")}{ask()}</Heading>
+                <Heading title="Your tickets" about="What you have asked the help desk, and what is shared with you.">{ask()}</Heading>
+                {crate::ui::help_tabs::tabs()}
                 <section class="card">{search}{table}{pager(tickets.next)}</section>
             }
         }));
@@ -54,9 +57,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             notice(Tone::Warn, (text, anchor(format!("/desk/incidents/{}", incident.tickets[0]), "Answer them together")))
         });
         let people = select_or("Anyone", consultants.iter().map(|name| (name, name)));
-        let is_narrowed = TicketFilter { view: None, q: None, ..filter.clone() } != TicketFilter::default();
+        let is_narrowed = TicketFilter { view: None, q: None, ..unsorted(&filter) } != TicketFilter::default();
         let filters = view! {
-            <Filters submit="Search">
+            <Filters submit="Search" for_table=true>
                 <Field name="q" label="Words or number" />
                 <details open=is_narrowed>
                     <summary>"More filters"</summary>

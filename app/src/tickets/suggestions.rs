@@ -17,6 +17,22 @@ pub fn view(preview: &TicketPreview) -> AnyView {
             format!("Maintenance on {} takes {nodes} from {from} to {to}.", outage.cluster),
         )
     });
+    let findings = (!preview.facts.findings.is_empty())
+        .then(|| view! { <h2>"This may be the answer"</h2>{thread::findings(&preview.facts)} });
+    let groups = (!preview.facts.groups.is_empty())
+        .then(|| view! { <h2>"Attached for you"</h2>{thread::fact_groups(&preview.facts, false)} });
+    view! {
+        {maintenance.collect_view()}
+        {findings}
+        {reading(preview)}
+        {groups}
+        {list("What would still help", preview.still_helpful.iter().map(|hint| hint.clone().into_any()).collect())}
+    }
+    .into_any()
+}
+
+/// The articles and earlier tickets that resemble the question.
+pub fn reading(preview: &TicketPreview) -> AnyView {
     let links = |title, folder: &str, all: &[Suggested]| {
         list(
             title,
@@ -25,19 +41,11 @@ pub fn view(preview: &TicketPreview) -> AnyView {
                 .collect(),
         )
     };
-    let findings = (!preview.facts.findings.is_empty())
-        .then(|| view! { <h2>"This may be the answer"</h2>{thread::findings(&preview.facts)} });
-    let groups = (!preview.facts.groups.is_empty())
-        .then(|| view! { <h2>"Attached for you"</h2>{thread::fact_groups(&preview.facts, false)} });
-    view! {
-        {maintenance.collect_view()}
-        {findings}
-        {links("Articles", "articles", &preview.articles)}
-        {links("Your similar tickets", "tickets", &preview.similar_tickets)}
-        {groups}
-        {list("What would still help", preview.still_helpful.iter().map(|hint| hint.clone().into_any()).collect())}
-    }
-    .into_any()
+    (
+        links("Articles", "articles", &preview.articles),
+        links("Your similar tickets", "tickets", &preview.similar_tickets),
+    )
+        .into_any()
 }
 
 fn list(title: &'static str, items: Vec<AnyView>) -> Option<AnyView> {

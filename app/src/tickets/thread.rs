@@ -48,7 +48,7 @@ pub fn view(ticket: &TicketRecord, before: Option<i64>, new_after: Option<i64>) 
 
 fn event(entry: &TicketMessage) -> AnyView {
     let unseen = if entry.internal { " · desk only" } else { "" };
-    view! { <li class="event">{format!("{} · {} · {}{unseen}", entry.body, entry.author, format::moment(entry.created_at))}</li> }.into_any()
+    view! { <li class="event" id=format!("event-{}", entry.id)>{format!("{} · {} · {}{unseen}", entry.body, entry.author, format::moment(entry.created_at))}</li> }.into_any()
 }
 
 fn message(
@@ -86,7 +86,7 @@ fn message(
     let article = (for_desk && entry.by_staff && !entry.internal)
         .then(|| anchor(format!("/articles/new?answer={}", entry.id), "Make it an article"));
     view! {
-        <li class=if entry.internal { "card internal" } else { "card" } id=is_first_new.then_some("reply-seen")>
+        <li class=if entry.internal { "card internal" } else { "card" } id=if is_first_new { "reply-seen".to_owned() } else { format!("message-{}", entry.id) }>
             <div class="byline"><h2>{entry.author_full_name.clone().unwrap_or(entry.author.clone())}</h2>{marks}<small>{format::moment(entry.created_at)}</small>{article}</div>
             {body}
             {quoted}

@@ -1,13 +1,36 @@
 //! Above every page: maintenance that is near, and announcements.
 
-use leptos::prelude::*;
-use purser_service::local_time;
-use purser_service::status::Headline;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::prelude::*;
+use purser_service::status::Headline;
+use purser_service::{Result, local_time};
+
+use crate::ui::form::PostButton;
 use crate::ui::format;
 use crate::web::PageRequest;
 
 const MOST_LINES: usize = 2;
+/// In the session, the digests of the lines that are dismissed.
+pub const DISMISSED: &str = "dismissed_headlines";
+const MOST_REMEMBERED: usize = 50;
+
+/// A dismissed line returns when it is reworded or moved, and when its maintenance begins.
+pub fn digest(headline: &Headline) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (&headline.title, headline.is_urgent, &headline.outage).hash(&mut hasher);
+    hasher.finish()
+}
+
+pub async fn dismiss(request: PageRequest) -> Result<Response> {
+    request.actor()?;
+    let shown = request.value("lines").unwrap_or_default().split(' ');
+    let earlier: Vec<u64> = request.recall(DISMISSED).await?.unwrap_or_default();
+    let all = shown.filter_map(|line| line.parse().ok()).chain(earlier).take(MOST_REMEMBERED);
+    request.remember(DISMISSED, Vec::<u64>::from_iter(all)).await?;
+    Ok(Redirect::to(request.return_to()).into_response())
+}
 
 pub fn banner(request: &PageRequest) -> Option<AnyView> {
     let tone = if request.headlines.first()?.is_urgent { "bad" } else { "plain" };
@@ -30,5 +53,10 @@ pub fn banner(request: &PageRequest) -> Option<AnyView> {
         count => format!("Details, and {count} more"),
     };
     let lines = request.headlines.iter().take(MOST_LINES).map(line).collect_view();
-    Some(view! { <div class=format!("banner {tone}")><div>{lines}</div><a href="/status">{more}</a></div> }.into_any())
+    let shown = request.headlines.iter().take(MOST_LINES).map(|line| digest(line).to_string());
+    let shown = Vec::from_iter(shown).join(" ");
+    let dismiss = request.actor().is_ok().then(|| {
+        view! { <PostButton action="/banner/dismiss" label="Dismiss" class="quiet" value=("lines", shown) /> }
+    });
+    Some(view! { <div class=format!("banner {tone}")><div>{lines}</div><a href="/status">{more}</a>{dismiss}</div> }.into_any())
 }

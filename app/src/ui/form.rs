@@ -130,6 +130,9 @@ pub fn Filters(
     /// The fragment to scroll to, such as `#usage`.
     #[prop(optional)]
     anchor: &'static str,
+    /// Whether it also holds the sorting and the columns of an adjustable table.
+    #[prop(optional)]
+    for_table: bool,
     children: Children,
 ) -> impl IntoView {
     let request = rendering();
@@ -142,9 +145,11 @@ pub fn Filters(
         errors,
         ..State::default()
     });
-    let kept = keep.iter().filter_map(|name| Some(hidden(name, request.value(name)?)));
+    let sorting = ["sort", "descending"].iter().filter(|_| for_table);
+    let kept =
+        keep.iter().chain(sorting).filter_map(|name| Some(hidden(name, request.value(name)?)));
     view! {
-        <form class="filters" action=format!("{}{anchor}", request.uri.path())>
+        <form class="filters" id=for_table.then_some(FILTER) action=format!("{}{anchor}", request.uri.path())>
             {kept.collect_view()}
             {children()}
             <button>{submit}</button>

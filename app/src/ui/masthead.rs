@@ -2,13 +2,11 @@
 
 use leptos::prelude::*;
 use purser_domain::Unit;
-use purser_service::{Actor, Power};
+use purser_service::Actor;
 
 use super::form::PostButton;
+use super::menu::groups;
 use crate::web::{PageRequest, Section, centre};
-
-/// A menu entry's section, address and label, and whether this user is shown it.
-type Entry = (Section, &'static str, &'static str, bool);
 
 pub fn masthead(request: &PageRequest, section: Section) -> AnyView {
     let is_demo = !request.site.demo_people.is_empty();
@@ -40,6 +38,7 @@ fn search_box() -> AnyView {
         <form role="search" action="/search">
             <input type="search" name="q" aria-label="Find anything" autocapitalize="none"
                 placeholder="Search jobs, projects, people, tickets" />
+            <kbd aria-hidden="true">"Ctrl K"</kbd>
         </form>
     }
     .into_any()
@@ -47,6 +46,9 @@ fn search_box() -> AnyView {
 
 /// A side bar where there is room for one, and else behind a button.
 fn menu(actor: &Actor, unit: Unit, current: Section) -> AnyView {
+    // For everyone but the desk itself, tickets are a part of getting help.
+    let is_help = current == Section::Tickets && !actor.can(purser_service::Power::Advise);
+    let current = if is_help { Section::Help } else { current };
     let groups = groups(actor).map(|(title, entries)| {
         let links = entries.into_iter().filter(|entry| entry.3).map(|(section, to, label, _)| {
             let count = (section == Section::Notices).then(|| unread(actor));
@@ -78,62 +80,5 @@ fn menu(actor: &Actor, unit: Unit, current: Section) -> AnyView {
 
 fn unread(actor: &Actor) -> AnyView {
     let count = actor.unread_notices;
-    (count > 0).then(|| view! { " "<span class="badge busy">{count}</span> }).into_any()
-}
-
-fn groups(actor: &Actor) -> [(Option<&'static str>, Vec<Entry>); 5] {
-    let (is_staff, rules) = (actor.can(Power::ReadAllProjects), centre::rules());
-    // A funder's officer only reads accounts.
-    let computes = is_staff || actor.has_projects() || actor.funder().is_none();
-    let own =
-        vec![(Section::Home, "/", "Home", true), (Section::Notices, "/notices", "Notices", true)];
-    let running = vec![
-        (Section::Plan, "/plan", "Plan a job", computes),
-        (Section::Costs, "/costs", "What jobs cost", computes),
-        (Section::Queue, "/queue", "Queue", computes),
-        (Section::Jobs, "/jobs", "Jobs", true),
-        (Section::Refusals, "/refusals", "Refusals", !rules.is_without_balances),
-        (Section::Reservations, "/reservations", "Reservations", computes),
-    ];
-    let credit = vec![
-        (Section::Allocations, "/allocations?current=true", "Allocations", true),
-        (Section::Projects, "/projects", "Projects", true),
-        (Section::Requests, "/requests", "Requests", true),
-        (Section::Reports, "/reports", "Reports", true),
-        (
-            Section::Organisations,
-            "/organisations",
-            "Organisations",
-            actor.is_head() || (is_staff && actor.centre_has_organisations),
-        ),
-        (
-            Section::Bills,
-            "/bills",
-            "Bills",
-            rules.has_bills()
-                && (is_staff
-                    || (actor.is_head()
-                        && !actor.visible_projects(false).unwrap_or_default().is_empty())),
-        ),
-    ];
-    let support = vec![
-        (Section::Why, "/why", "Why?", computes),
-        (Section::Tickets, "/tickets", "Help", true),
-        (Section::Status, "/status", "Status", true),
-    ];
-    let centre = vec![
-        (Section::People, "/people", "People", is_staff),
-        (Section::Partitions, "/partitions", "Partitions", is_staff),
-        (Section::Rules, "/rules", "Rules", is_staff && *rules != Default::default()),
-        (Section::Lab, "/lab", "Policy lab", actor.can(Power::MoveCredit)),
-        (Section::Journal, "/journal", "Audit log", actor.can(Power::Audit)),
-        (Section::Admin, "/admin", "Admin", actor.can(Power::Administer)),
-    ];
-    [
-        (None, own),
-        (Some("Computing"), running),
-        (Some("Credit"), credit),
-        (Some("Support"), support),
-        (Some("Centre"), centre),
-    ]
+    view! { " "<span class="badge busy unread" hidden=count == 0>{count}</span> }.into_any()
 }

@@ -1,6 +1,6 @@
 //! Debits per user, ranked and over time, with a choice of period.
 
-use chrono::{Duration, NaiveDate};
+use chrono::NaiveDate;
 use leptos::prelude::*;
 use purser_domain::amount::grouped;
 use purser_domain::{Minutes, UserId};
@@ -8,7 +8,7 @@ use purser_service::Result;
 use purser_service::queries::usage::{Debits, Scope, Usage, UserUsage};
 
 use super::stacked::{self, Palette};
-use crate::chart::{Chart, OTHERS};
+use crate::chart::{Chart, LegendLink, Links, OTHERS, presets};
 use crate::ui::bar::{bar, percent};
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters};
@@ -28,8 +28,12 @@ pub struct Panel {
     /// The jobs page's filters for this scope and period.
     jobs_filter: Vec<(&'static str, String)>,
     project: String,
+    /// What the whole period is called.
+    whole: &'static str,
     /// The presets count back from here.
     last_day: NaiveDate,
+    /// The one user whom the chart shows.
+    isolated: Option<String>,
     /// Whether the project hides the others' jobs from this member.
     is_private: bool,
 }
@@ -41,7 +45,11 @@ impl Panel {
         let debits = Debits::read(portal, actor, scope, days).await?;
         let usage = debits.by_user();
         let palette = Palette::of(&usage.users);
-        let by_day = debits.by_day(Some(&palette.users()));
+        let isolated = usage.users.iter().find(|user| request.value("only") == Some(&user.user));
+        let drawn = isolated.map_or(palette.clone(), |user| palette.only(user));
+        let mut by_day = debits.by_day(Some(&drawn.users()));
+        by_day.retain(|day| isolated.is_none() || day.user.is_some());
+        let isolated = isolated.map(|user| user.user.clone());
 
         let today = centre::day(portal.now());
         let (resource, last_day, mut jobs_filter) = match scope {
@@ -65,7 +73,7 @@ impl Panel {
         jobs_filter
             .extend(ends.into_iter().filter_map(|(name, day)| Some((name, day?.to_string()))));
         let csv = request.link_with(&format!("{}/days.csv", request.uri.path()), &[]);
-        let chart = stacked::chart(usage.period, resource, &palette, &by_day, csv);
+        let chart = stacked::chart(usage.period, resource, &drawn, &by_day, csv);
         Ok(Self {
             usage,
             palette,
@@ -73,7 +81,9 @@ impl Panel {
             unit: centre::unit(resource),
             jobs_filter,
             project,
+            whole: if matches!(scope, Scope::Allocation(_)) { "This allocation" } else { "All" },
             last_day,
+            isolated,
             is_private,
         })
     }
@@ -86,12 +96,13 @@ impl Panel {
         let csv =
             anchor(request.link_with(&format!("{}/users.csv", request.uri.path()), &[]), "CSV");
         let ranked = self.ranked();
-        let over_time = (!is_empty).then(|| self.chart.view_in(self.unit));
+        let links = self.links();
+        let over_time = (!is_empty).then(|| self.chart.view_in(self.unit, links));
         view! {
             <Card id="usage" title=format!("Debits per user, {days}")>
                 <div class="toolbar">
                     {presets}
-                    <Filters submit="Show" keep=&["resource"] anchor="#usage">
+                    <Filters submit="Show" keep=&["resource", "only", "left_from", "left_to"] anchor="#usage">
                         <Field name="from" label=format::centre_days("First day") kind=Kind::Date />
                         <Field name="to" label=format::centre_days("Last day") kind=Kind::Date />
                     </Filters>
@@ -104,19 +115,47 @@ impl Panel {
         .into_any()
     }
 
+    /// The address of the chart of this user alone, or of everyone if that is what it shows.
+    fn isolating(&self, user: &str) -> String {
+        let (request, only) = (rendering(), Some(user.to_owned()));
+        let only = only.filter(|_| self.isolated.as_deref() != Some(user));
+        format!("{}#usage", request.link_with(request.uri.path(), &[("only", only)]))
+    }
+
+    fn links(&self) -> Links {
+        let filter = self.jobs_filter.iter().map(|(name, value)| (*name, value.as_str()));
+        let filter = filter.filter(|(name, _)| !["from", "to"].contains(name));
+        let filter =
+            Vec::from_iter(filter.chain(self.isolated.as_deref().map(|user| ("user", user))));
+        let (mut links, coloured) =
+            (Links::zooming("from", "to").with_jobs(&filter), self.palette.users());
+        for user in &self.usage.users {
+            let is_isolated = self.isolated.as_ref() == Some(&user.user);
+            links.legend.extend((is_isolated || coloured.contains(&user.id)).then(|| LegendLink {
+                name: user.user.clone(),
+                colour: self.palette.colour(user.id),
+                address: self.isolating(&user.user),
+                is_isolated,
+            }));
+        }
+        links
+    }
+
     fn presets(&self) -> AnyView {
         let request = rendering();
-        let presets =
-            [("All", None), ("90 days", Some(90)), ("30 days", Some(30)), ("7 days", Some(7))];
-        let links = presets.map(|(label, days)| {
-            let from = days.map(|days| (self.last_day - Duration::days(days - 1)).to_string());
-            let to = days.map(|_| self.last_day.to_string());
-            let is_current =
-                (request.value("from"), request.value("to")) == (from.as_deref(), to.as_deref());
-            let address = request.link_with(request.uri.path(), &[("from", from), ("to", to)]);
-            (format!("{address}#usage"), label.to_owned(), is_current)
-        });
-        switch("Period", links.into())
+        // The months and quarters of an allocation that has ended would be empty.
+        let has_ended = self.last_day < request.today();
+        let recent = presets(self.last_day).into_iter().skip(if has_ended { 2 } else { 0 });
+        let recent =
+            recent.map(|(label, from, to)| (label, Some(from.to_string()), Some(to.to_string())));
+        let links =
+            [(self.whole, None, None)].into_iter().chain(recent).map(|(label, from, to)| {
+                let is_current = (request.value("from"), request.value("to"))
+                    == (from.as_deref(), to.as_deref());
+                let address = request.link_with(request.uri.path(), &[("from", from), ("to", to)]);
+                (format!("{address}#usage"), label.to_owned(), is_current)
+            });
+        switch("Period", links.collect())
     }
 
     fn ranked(&self) -> AnyView {
@@ -132,6 +171,7 @@ impl Panel {
                 name: format!("{} others", grouped(rest.len() as i64)),
                 about: Some("Show them all".to_owned()),
                 address: format!("{all}#usage"),
+                isolating: None,
                 colour: OTHERS,
                 jobs: rest.iter().map(|user| user.jobs).sum(),
                 debit: rest.iter().map(|user| user.debit).sum(),
@@ -146,7 +186,11 @@ impl Panel {
             .total("Total")
             .text("Share", |row| {
                 let share = percent(row.debit.0, total.0);
-                view! { <span class="meter ranked">{bar(&[(row.colour, row.debit.0)], largest)}<span>{share}</span></span> }
+                let meter = (bar(&[(row.colour, row.debit.0)], largest), view! { <span>{share.clone()}</span> });
+                match &row.isolating {
+                    Some(to) => view! { <a class="meter ranked" href=to.clone() title=format!("{share}: chart only {}", row.name)>{meter}</a> }.into_any(),
+                    None => view! { <span class="meter ranked">{meter}</span> }.into_any(),
+                }
             })
             .class("grows")
             .amount("Debit", self.unit, |row| row.debit)
@@ -175,6 +219,7 @@ impl Panel {
                 }
                 _ => link::to("/jobs", &filter.chain([("user", &*user.user)]).collect::<Vec<_>>()),
             },
+            isolating: Some(self.isolating(&user.user)),
             colour: self.palette.colour(user.id),
             jobs: user.jobs,
             debit: user.debit,
@@ -189,6 +234,7 @@ struct Ranked {
     name: String,
     about: Option<String>,
     address: String,
+    isolating: Option<String>,
     colour: &'static str,
     jobs: i64,
     debit: Minutes,

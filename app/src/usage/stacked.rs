@@ -8,6 +8,7 @@ use crate::chart::{COLOURS, Chart, OTHERS, Series, Slot, Style};
 use crate::web::centre;
 
 /// The users who get a colour of their own, largest first.
+#[derive(Clone)]
 pub(super) struct Palette(Vec<(UserId, String, &'static str)>);
 
 impl Palette {
@@ -25,6 +26,10 @@ impl Palette {
             (user.id, user.user.clone(), own(user).or_else(|| free.next()).unwrap_or(OTHERS))
         });
         Self(coloured.collect())
+    }
+
+    pub fn only(&self, user: &UserUsage) -> Self {
+        Self(vec![(user.id, user.user.clone(), self.colour(user.id))])
     }
 
     pub fn users(&self) -> Vec<UserId> {

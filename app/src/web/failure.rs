@@ -49,6 +49,9 @@ impl PageRequest {
             Error::NotFound("link") => "This link has been used, has expired, or is meant for another account than the one that is signed in. Ask for a new one on your account page.".to_owned(),
             other => format!("{}.", other.to_string().trim_end_matches('.')),
         };
+        if self.is_sent_in_place() {
+            return (status_of(&error), message).into_response();
+        }
         let without_query = self.uri.query().map(|_| self.uri.path().to_owned());
         let retry = without_query.filter(|_| matches!(error, Error::Invalid(_)));
         let can_ask = self.actor().is_ok()

@@ -5,6 +5,7 @@ pub mod centre;
 pub mod csv;
 mod failure;
 mod fields;
+pub mod in_place;
 pub mod link;
 mod long_csv;
 mod multipart;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams};
+use axum::extract::{ConnectInfo, FromRequestParts, MatchedPath, RawPathParams};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri, header};
 use chrono_tz::Tz;
@@ -16,14 +16,16 @@ use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
 use purser_service::status::{self, Headline};
 use purser_service::upload::Upload;
-use purser_service::{Actor, Error, Portal, Power, Result};
+use purser_service::{Actor, Error, Portal, Power, Result, events};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
 
+use super::in_place::InPlace;
 use super::stale::FormProbe;
 use super::submission::Flash;
 use super::{Fields, Site, link, multipart};
+use crate::ui::{banner, live};
 
 /// The size limit of a form, for a stranger and for someone who is signed in.
 const MAX_FORM_KIB: [usize; 2] = [64, 1024];
@@ -34,8 +36,8 @@ const MAX_PASTE_KIB: usize = 13 * 1024;
 pub const SIGNED_IN: &str = "signed_in";
 const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
-const OWN_SESSION: [&str; 5] =
-    ["/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
+const OWN_SESSION: [&str; 6] =
+    ["/banner/dismiss", "/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
 const UNIT: &str = "unit";
 
 #[derive(Clone)]
@@ -57,10 +59,14 @@ pub struct RequestData {
     pub headlines: Vec<Headline>,
     /// Set when the page is rendered only to learn the current defaults of one of its forms.
     pub probe: Option<FormProbe>,
+    pub(super) in_place: Option<InPlace>,
+    /// As the id of an event, so that the page can ask for all that came after its data.
+    pub(super) received_at: i64,
     pub(super) session: Session,
     /// The notice or rejected form that the previous request left for this page.
     pub(super) flash: Option<Flash>,
     headers: HeaderMap,
+    route: Option<MatchedPath>,
     parameter: Option<String>,
     actor: Option<Actor>,
 }
@@ -92,6 +98,9 @@ impl PageRequest {
             headlines: Vec::new(),
             session: parts.extensions.get::<Session>().expect("a session layer").clone(),
             probe: parts.extensions.get().cloned(),
+            in_place: parts.extensions.get().copied(),
+            received_at: events::now(),
+            route: parts.extensions.get().cloned(),
             flash: None,
             headers: parts.headers.clone(),
             parameter: parameters.and_then(|found| Some(found.iter().next()?.1.to_owned())),
@@ -116,6 +125,13 @@ impl PageRequest {
 pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
     tracing::warn!("the session store failed: {error}");
     Error::Unavailable
+}
+
+/// Reads a session again, which may have ended since its request came.
+pub(super) async fn still_signed_in(session: &Session, portal: &Portal) -> Result<Actor> {
+    session.load().await.map_err(session_failed)?;
+    let user: Option<SignedIn> = session.get(SIGNED_IN).await.map_err(session_failed)?;
+    user.ok_or(Error::NotSignedIn)?.actor(portal).await
 }
 
 impl RequestData {
@@ -179,9 +195,14 @@ impl RequestData {
         self.values =
             serde_urlencoded::from_bytes(&encoded).map_err(|error| Error::invalid("", error))?;
         self.values.retain(|(_, value)| !value.trim().is_empty());
-        if self.method == Method::GET && self.probe.is_none() {
+        if self.method == Method::GET && self.probe.is_none() && self.route() != "/events" {
+            let dismissed: Vec<u64> = self.recall(banner::DISMISSED).await?.unwrap_or_default();
             self.headlines = status::headlines(self.portal()).await?;
-            self.flash = Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
+            self.headlines.retain(|headline| !dismissed.contains(&banner::digest(headline)));
+            if self.in_place != Some(InPlace::Refresh) {
+                self.flash =
+                    Flash::take(&self.session, self.uri.path(), self.actor.is_some()).await?;
+            }
         }
         Ok(())
     }
@@ -217,6 +238,15 @@ impl RequestData {
     /// The portal and the signed-in actor, which nearly every use case takes first.
     pub fn parts(&self) -> Result<(&Portal, &Actor)> {
         Ok((self.portal(), self.actor()?))
+    }
+
+    /// The path as the router has it, such as `/tickets/{id}`.
+    pub fn route(&self) -> &str {
+        self.route.as_ref().map_or("", MatchedPath::as_str)
+    }
+
+    pub fn is_sent_in_place(&self) -> bool {
+        self.headers.contains_key(live::IN_PLACE)
     }
 
     /// The one parameter of the path.
@@ -316,7 +346,9 @@ impl RequestData {
     }
 
     pub async fn sign_out(&self) -> Result<()> {
-        self.session.flush().await.map_err(session_failed)
+        self.session.flush().await.map_err(session_failed)?;
+        self.actor.iter().for_each(|actor| events::question_streams_of(self.portal(), actor));
+        Ok(())
     }
 
     pub async fn choose_unit(&self, unit: Unit) -> Result<()> {

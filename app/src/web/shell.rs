@@ -1,5 +1,6 @@
 //! The document around each page's view.
 
+use axum::Extension;
 use axum::response::{Html, IntoResponse, Response};
 use leptos::prelude::*;
 use purser_service::turns::Turn;
@@ -9,7 +10,9 @@ use crate::ui::control::escaped;
 use crate::ui::form::{ErrorSummary, PostButton};
 use crate::ui::format;
 use crate::ui::layout::anchor;
+use crate::ui::live::{LivePage, Rendered};
 use crate::ui::masthead::masthead;
+use crate::ui::palette::Palette;
 
 /// Which entry of the navigation a page belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +23,7 @@ pub enum Section {
     Projects,
     Jobs,
     Queue,
-    Refusals,
+    Machine,
     Plan,
     Partitions,
     Costs,
@@ -30,7 +33,7 @@ pub enum Section {
     Reports,
     Organisations,
     Bills,
-    Why,
+    Help,
     Lab,
     Admin,
     Tickets,
@@ -54,12 +57,20 @@ impl PageRequest {
         view: impl FnOnce() -> V,
     ) -> Response {
         let owner = Owner::new_root(None);
-        let html = owner.with(|| {
+        let page = owner.with(|| {
             provide_context(self.clone());
-            document(self, title, section, view().into_any())
+            let has_errors = self.returned().is_some_and(|form| !form.errors.is_empty());
+            let title = format!("{}{title} · Purser", if has_errors { "Error: " } else { "" });
+            let main = main(self, section, view().into_any());
+            if self.in_place.is_none() {
+                return Html(document(self, &title, section, main)).into_response();
+            }
+            let unread_notices = self.actor().map_or(0, |actor| actor.unread_notices);
+            Extension(Rendered { title, main, unread_notices, behaviour: self.behaviour() })
+                .into_response()
         });
         owner.unset();
-        Html(html).into_response()
+        page
     }
 
     /// Like `page`, but on another thread, so that rendering users' long texts delays no hold.
@@ -84,30 +95,28 @@ impl PageRequest {
     }
 }
 
-fn document(request: &PageRequest, title: &str, section: Section, content: AnyView) -> String {
+fn main(request: &PageRequest, section: Section, content: AnyView) -> String {
+    let banner = (section != Section::Status).then(|| crate::ui::banner::banner(request));
+    view! { {banner}{running_as(request)}<ErrorSummary />{outcome(request)}{content} }.to_html()
+}
+
+fn document(request: &PageRequest, title: &str, section: Section, main: String) -> String {
     let is_signed_in = request.actor().is_ok();
     let body = view! {
         <body>
             <a class="skip" href="#main">"Skip to the content"</a>
             {masthead(request, section)}
-            <main id="main">
-                {(section != Section::Status).then(|| crate::ui::banner::banner(request))}
-                {running_as(request)}
-                <ErrorSummary />
-                {outcome(request)}
-                {content}
-            </main>
-            {is_signed_in.then(footer)}
+            <main id="main" tabindex="-1" inner_html=main></main>
+            {is_signed_in.then(|| footer(request))}
         </body>
     }
     .to_html();
 
-    let has_errors = request.returned().is_some_and(|form| !form.errors.is_empty());
-    let title = format!("{}{title} · Purser", if has_errors { "Error: " } else { "" });
     let asset = |name: &str| format!("{}/{name}", request.site.assets);
-    let script = body.contains("<leptos-island").then(|| {
+    let scripts = is_signed_in.then(|| {
         view! {
-            <link rel="modulepreload" href=asset("app.js") />
+            <script type="module" src=asset("page.js")></script>
+            <link rel="modulepreload" href=asset("everywhere.js") />
             <script type="module" src=asset("boot.js")></script>
         }
     });
@@ -115,11 +124,10 @@ fn document(request: &PageRequest, title: &str, section: Section, content: AnyVi
         <head>
             <meta charset="utf-8" />
             <meta name="viewport" content="width=device-width, initial-scale=1" />
-            <title inner_html=escaped(&title)></title>
+            <title inner_html=escaped(title)></title>
             <link rel="icon" href=asset("icon.svg") />
             <link rel="stylesheet" href=asset("style.css") />
-            {is_signed_in.then(|| view! { <script type="module" src=asset("page.js")></script> })}
-            {script}
+            {scripts}
         </head>
     };
     format!("<!DOCTYPE html><html lang=\"en\">{}{body}</html>", head.to_html())
@@ -135,7 +143,7 @@ fn outcome(request: &PageRequest) -> Option<AnyView> {
     Some(view! { <p class=class role="status">{text}{link}</p> }.into_any())
 }
 
-fn footer() -> AnyView {
+fn footer(request: &PageRequest) -> AnyView {
     let text = match super::zone::current() {
         zone if zone == super::centre::calendar().0 => {
             format!("Times and days are in {}. ", format::zone_name())
@@ -146,7 +154,7 @@ fn footer() -> AnyView {
             format::centre_zone_name()
         ),
     };
-    view! { <footer>{text}{anchor("/account#times", "Choose your zone")}</footer> }.into_any()
+    view! { <footer>{text}{anchor("/account#times", "Choose your zone")}<LivePage behaviour=request.behaviour() /><Palette /></footer> }.into_any()
 }
 
 fn running_as(request: &PageRequest) -> Option<AnyView> {

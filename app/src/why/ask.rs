@@ -1,18 +1,25 @@
-//! "Why?": a job's id or a paste, and its explanation.
+//! Help: takes a job's id, a paste or a question, answers it, and offers a ticket.
 
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
-use purser_domain::why::Answer;
-use purser_service::Result;
-use purser_service::why::{self, Question, job};
+use purser_domain::ticket::{NewTicket, TicketPreview};
+use purser_domain::why::{Answer, Habit};
+use purser_service::tickets::preview;
+use purser_service::why::{self, Question, habits, job, troubles};
+use purser_service::{Error, Result};
 
 use super::frame::{cluster_field, cluster_names, heading, or_mistake, text_field, typed};
-use super::panel;
 use crate::estimates::waiting::Waiting;
-use crate::ui::findings::{explanation, habits};
-use crate::ui::layout::{Card, anchor};
+use crate::ui::findings::{self, explanation};
+use crate::ui::help_buttons::ask_about;
+use crate::ui::layout::{Card, anchor, button};
+use crate::ui::needs::{self, Need};
 use crate::web::{PageRequest, Section, link};
+
+const MOST_ADVICE: usize = 20;
+/// A longer text, or one of many lines, is a paste.
+const LONGEST_QUESTION: usize = 500;
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
@@ -33,38 +40,82 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         )?,
         false => (None, None),
     };
-    let advice = if answer.is_none() { Some(panel::load(&request).await?) } else { None };
+    let (advice, troubles, related) = match &answer {
+        None => (habits::own(portal, actor).await?, troubles::own(portal, actor).await?, None),
+        Some(answer) if answer.job.is_some() => Default::default(),
+        Some(_) => (Vec::new(), Vec::new(), related(&request, &text).await?),
+    };
     let clusters = cluster_names(&request).await?;
     let waiting = Waiting::of_answer(&request, answer.as_ref()).await?;
 
-    Ok(request.page(if mistake.is_some() { "Error: Why?" } else { "Why?" }, Section::Why, || {
-        let hint = "An error, an sbatch line, a script, the output of squeue, sacct or scontrol, or a log: \
-            all together is best. Up to 4 MiB. It is not stored.";
+    Ok(request.page(if mistake.is_some() { "Error: Help" } else { "Help" }, Section::Help, || {
+        let hint = "Paste an error, a script, a log or the output of squeue or sacct: all together is best. \
+            Up to 4 MiB. It is not stored.";
         let cluster = cluster_field(clusters, answer.as_ref().and_then(|answer| answer.cluster.clone()).or(cluster));
+        let troubles = (!troubles.is_empty())
+            .then(|| needs::card("Your jobs in trouble", ().into_any(), troubles.iter().map(Need::of_trouble).collect(), ""));
+        let person = answer.is_none().then(|| button("/tickets/new", "Ask a person"));
         view! {
-            {heading("Why?", "Why a job was refused, waits or died, and what to change.")}
-            {answer.as_ref().map(|answer| answer_view(answer, &text))}
+            {heading("Help", "Ask about a job or anything else. If the portal has no answer, the help desk will.")}
+            {answer.as_ref().map(|answer| answer_view(answer, &text, related.as_ref()))}
             {waiting.first_start(anchor("/plan/scorecard", "How such estimates turned out"))}
             <form class="card form paste" method="post" action="/why">
-                {text_field("text", "A job's id, or whatever you saw", hint, text, mistake)}
+                {text_field("text", "A job's id, a question, or whatever you saw", hint, text, mistake)}
                 {cluster}
-                <button class="primary">"Explain it"</button>
+                <p class="actions"><button class="primary">"Explain it"</button>{person}</p>
             </form>
-            {advice.map(|panel| panel.whole())}
+            {troubles}
+            {advice_card(&advice)}
         }
     }))
 }
 
-fn answer_view(answer: &Answer, text: &str) -> AnyView {
-    let title = answer.job.as_ref().map_or("What it means".to_owned(), |job| format!("Job {job}"));
+/// The articles and the reader's own tickets that resemble a text. `None` for one who has no tickets to read.
+async fn related(request: &PageRequest, text: &str) -> Result<Option<TicketPreview>> {
+    let (portal, actor) = request.parts()?;
+    let asked = NewTicket {
+        body: text.chars().take(2 * LONGEST_QUESTION).collect(),
+        ..NewTicket::default()
+    };
+    match preview::preview(portal, actor, &asked).await {
+        Err(Error::Forbidden(_) | Error::Invalid(_)) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+fn answer_view(answer: &Answer, text: &str, related: Option<&TicketPreview>) -> AnyView {
+    let why = &answer.explanation;
+    let is_question = answer.job.is_none()
+        && why.findings.is_empty()
+        && why.advice.is_empty()
+        && text.len() <= LONGEST_QUESTION
+        && text.trim().lines().count() <= 3
+        && text.contains('?');
+    let has_reading = related
+        .is_some_and(|found| !(found.articles.is_empty() && found.similar_tickets.is_empty()));
+    let (title, field, why) = match &answer.job {
+        Some(job) => (format!("Job {job}"), "jobs", explanation(why)),
+        None if is_question && has_reading => {
+            ("This may answer it".to_owned(), "body", ().into_any())
+        }
+        None if is_question => {
+            let none = view! { <p class="lead">"No article answers this yet. Send it to the help desk as it is."</p> };
+            ("Your question".to_owned(), "body", none.into_any())
+        }
+        None => ("What it means".to_owned(), "error", explanation(why)),
+    };
     let more = answer.run.map(|run| anchor(format!("/jobs/{run}"), "Its record")).into_any();
-    let (why, advice) = (
-        explanation(&answer.explanation),
-        (!answer.habits.is_empty()).then(|| habits(&answer.habits, false)),
-    );
-    let help = crate::ui::help_buttons::ask_about(
-        if answer.job.is_some() { "jobs" } else { "error" },
-        text,
-    );
-    view! { <Card title more>{why}{advice}<div class="actions">{help}</div></Card> }.into_any()
+    let advice = (!answer.habits.is_empty()).then(|| findings::habits(&answer.habits, false));
+    let reading = related
+        .filter(|_| has_reading)
+        .map(|found| view! { <div class="reading">{crate::tickets::reading(found)}</div> });
+    let help = ask_about(field, text);
+    view! { <Card title more>{why}{advice}{reading}<div class="actions">{help}</div></Card> }
+        .into_any()
+}
+
+fn advice_card(advice: &[Habit]) -> Option<AnyView> {
+    let list = findings::habits(&advice[..advice.len().min(MOST_ADVICE)], true);
+    let title = format!("Advice from your last {} days", habits::DAYS);
+    (!advice.is_empty()).then(|| view! { <Card title id="advice">{list}</Card> }.into_any())
 }

@@ -16,7 +16,7 @@ use crate::web::{PageRequest, Section, centre, link};
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let overview = overview::get(portal, actor).await?;
-    Ok(request.page("Causes", Section::Why, || {
+    Ok(request.page("Causes", Section::Help, || {
         let most = overview.causes.first().map_or(0, |row| row.jobs);
         let causes = Table::new("Causes, the most frequent first", &overview.causes)
             .text("Cause", |row| row.cause.title())

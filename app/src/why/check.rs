@@ -28,7 +28,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
 
     Ok(request.page(
         if mistake.is_some() { "Error: Check a script" } else { "Check a script" },
-        Section::Why,
+        Section::Help,
         || {
             let hint = "It is not stored. Windows line ends do not show here: use sproject check.";
             let cluster =

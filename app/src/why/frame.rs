@@ -1,27 +1,15 @@
-//! What the pages under "Why?" share.
+//! What the pages under Help share.
 
 use leptos::prelude::*;
-use purser_service::{Error, Power, Result, clusters};
+use purser_service::{Error, Result, clusters};
 
 use crate::ui::control::{Control, Kind};
 use crate::ui::form::select;
-use crate::ui::layout::{Heading, switch};
-use crate::web::{PageRequest, rendering};
+use crate::ui::layout::Heading;
+use crate::web::PageRequest;
 
 pub fn heading(title: &'static str, about: &'static str) -> AnyView {
-    let request = rendering();
-    let pages = [
-        ("/why", "Explain", true),
-        ("/why/check", "Check a script", true),
-        ("/why/causes", "Causes", request.can(Power::ReadAllProjects)),
-        ("/why/rules", "Our advice", request.can(Power::Advise)),
-    ];
-    let links = pages
-        .into_iter()
-        .filter(|page| page.2)
-        .map(|(to, label, _)| (to.to_owned(), label.to_owned(), to == request.uri.path()));
-    let pages = switch("Why", links.collect());
-    view! { <Heading title about>{pages}</Heading> }.into_any()
+    view! { <Heading title about />{crate::ui::help_tabs::tabs()} }.into_any()
 }
 
 /// A field's text with LF line ends. Browsers send CRLF, whatever was pasted.

@@ -1,23 +1,20 @@
-//! Why a submission failed, a job waits or a job died.
+//! Help: why a submission failed, a job waits or a job died.
 
-server_only! {
-    mod ask;
-    mod causes;
-    mod check;
-    mod frame;
-    pub mod panel;
-    mod rules;
+mod ask;
+mod causes;
+mod check;
+mod frame;
+mod rules;
 
-    pub fn routes() -> Vec<crate::web::Route> {
-        crate::web::routes! {
-            GET "/why" => ask::page,
-            POST "/why" => ask::page,
-            GET "/why/check" => check::page,
-            POST "/why/check" => check::page,
-            GET "/why/causes" => causes::page,
-            GET "/why/rules" => rules::page,
-            POST "/why/rules" => rules::add,
-            POST "/why/rules/{id}/remove" => rules::remove,
-        }
+pub fn routes() -> Vec<crate::web::Route> {
+    crate::web::routes! {
+        GET "/why" => ask::page,
+        POST "/why" => ask::page,
+        GET "/why/check" => check::page,
+        POST "/why/check" => check::page,
+        GET "/why/causes" => causes::page,
+        GET "/why/rules" => rules::page,
+        POST "/why/rules" => rules::add,
+        POST "/why/rules/{id}/remove" => rules::remove,
     }
 }

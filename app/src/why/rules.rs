@@ -18,7 +18,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     actor.require(Power::Advise)?;
     let rules = rules::list(portal, actor).await?;
-    Ok(request.page("Our advice", Section::Why, || {
+    Ok(request.page("Our advice", Section::Help, || {
         let table = Table::new("The centre's rules", &rules)
             .text("When", |row| match &row.rule.phrase {
                 Some(phrase) => (view! { <code>{phrase.clone()}</code> }, aside(Some(row.rule.cause.title().to_owned()))).into_any(),

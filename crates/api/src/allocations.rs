@@ -39,6 +39,13 @@ async fn named(call: &Call) -> Result<Allocation> {
 
 pub fn routes() -> Vec<Route> {
     vec![
+        route(
+            "GET /allocations-at-risk",
+            "Those that will run out or go unused",
+            async |call, _: Nothing| {
+                purser_service::queries::at_risk::get(&call.portal, &call.actor).await
+            },
+        ),
         route("GET /allocations", "List allocations with their balances", async |call, filter| {
             allocations::list(&call.portal, &call.actor, &filter, &call.paging()?).await
         })

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
+use futures_util::future::BoxFuture;
 use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::accounts::munge::Munge;
 use purser_service::accounts::tokens::TokenUse;
@@ -78,10 +79,40 @@ fn token_use(route: &Route, request: &Parts) -> TokenUse {
     }
 }
 
+/// What a stream keeps of its request.
+#[derive(Clone)]
+pub struct Lasting {
+    portal: Portal,
+    /// `None` for a MUNGE credential, which is good only once.
+    token: Option<String>,
+    pub last_event_id: Option<i64>,
+}
+
+impl Lasting {
+    fn of(portal: &Portal, request: &Parts) -> Self {
+        let header = |name| request.headers.get(name)?.to_str().ok();
+        let token = header("authorization").and_then(|header| header.split_once(' '));
+        let token = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        Self {
+            portal: portal.clone(),
+            token: token.map(|(_, secret)| secret.trim().to_owned()),
+            last_event_id: header("last-event-id").map(|id| id.trim().parse().unwrap_or(0)),
+        }
+    }
+
+    pub fn identify(self) -> BoxFuture<'static, Result<Actor>> {
+        Box::pin(async move {
+            let token = self.token.ok_or(Error::NotSignedIn)?;
+            tokens::authenticate_for(&self.portal, &token, TokenUse::Read).await
+        })
+    }
+}
+
 pub struct Call {
     pub portal: Portal,
     pub actor: Actor,
     pub address: Option<IpAddr>,
+    pub lasting: Option<Lasting>,
     parameters: Vec<String>,
     query: String,
     body: Bytes,
@@ -110,6 +141,7 @@ impl Call {
             portal: gate.portal.clone(),
             actor,
             address: parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip()),
+            lasting: route.is_lasting.then(|| Lasting::of(&gate.portal, &parts)),
             parameters: parameters.iter().map(|(_, value)| value.to_owned()).collect(),
             query: parts.uri.query().unwrap_or_default().to_owned(),
             body: to_bytes(body, limit).await.map_err(too_long)?,

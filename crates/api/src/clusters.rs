@@ -158,6 +158,13 @@ pub fn routes() -> Vec<Route> {
         })
         .paged(),
         route(
+            "GET /clusters/{name}/machine",
+            "Its nodes, by partition",
+            async |call, _: Nothing| {
+                purser_service::machine::get(&call.portal, &call.actor, call.name()).await
+            },
+        ),
+        route(
             "POST /clusters/{name}/runs",
             "Report runs; repeats book nothing",
             async |call, runs| {

@@ -6,6 +6,7 @@ mod bills;
 mod call;
 mod clusters;
 mod estimates;
+mod events;
 mod funds;
 mod jobs;
 mod lab;
@@ -65,6 +66,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("Members", members::routes()),
         ("Storage", storage::routes()),
         ("Notices", notices::routes()),
+        ("Events", events::routes()),
         ("Reports", reporting::routes()),
         ("Explanations", why::routes()),
         ("Policy lab", lab::routes()),

@@ -86,8 +86,8 @@ fn operation(generator: &mut SchemaGenerator, tag: &str, route: &Route) -> Value
     operation["parameters"] = parameters.into();
 
     let mut success = json!({ "description": route.status.canonical_reason() });
-    if route.gives_a_file {
-        success["content"] = json!({ "application/octet-stream": {} });
+    if let Some(media_type) = route.media_type {
+        success["content"] = json!({ media_type: {} });
     } else if let Some(describe) = route.reply {
         success["content"] = content(describe(generator));
     }

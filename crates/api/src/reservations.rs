@@ -53,6 +53,12 @@ fn asking() -> Vec<Route> {
         )
         .only_asks(),
         route(
+            "POST /reservation-impacts",
+            "How much one would delay other jobs",
+            async |call, new| impact::of_new(&call.portal, &call.actor, &new).await,
+        )
+        .only_asks(),
+        route(
             "GET /reservation-calendar",
             "The free nodes of a partition",
             async |call, question| capacity::calendar(&call.portal, &call.actor, &question).await,

@@ -41,7 +41,10 @@ pub struct Route {
     pub max_body_bytes: usize,
     /// Its body is a file, and its limit holds for every caller.
     pub takes_a_file: bool,
-    pub gives_a_file: bool,
+    /// Of a reply that is not JSON.
+    pub media_type: Option<&'static str>,
+    /// Its reply goes on for long, so it has to check the caller again.
+    pub is_lasting: bool,
     /// The fields that its body may have, or `None` for any. A mistyped one must not pass for one
     /// that was left out: that could lift a cap, or stop enforcing a whole cluster.
     fields: Option<Vec<String>>,
@@ -53,7 +56,7 @@ pub struct Route {
 /// What a handler returns.
 pub trait Reply: Send + 'static {
     const IS_REPEATABLE: bool = false;
-    const IS_A_FILE: bool = false;
+    const MEDIA_TYPE: Option<&str> = None;
     type Body: JsonSchema + 'static;
     fn respond(self, status: StatusCode) -> Response;
 }
@@ -124,7 +127,8 @@ where
         takes_a_file: false,
         fields: reads_body.then(field_names::<Input>),
         parameters,
-        gives_a_file: Output::IS_A_FILE,
+        media_type: Output::MEDIA_TYPE,
+        is_lasting: false,
         handler: Box::new(move |call, status| {
             Box::pin(async move {
                 let input = if reads_body { call.large_json().await? } else { call.query()? };
@@ -165,6 +169,10 @@ impl Route {
     /// Marks a POST as read-only: it is a POST only because its question needs a body.
     pub fn only_asks(self) -> Self {
         Self { changes_something: false, ..self.answers_ok() }
+    }
+
+    pub fn lasting(self) -> Self {
+        Self { is_lasting: true, ..self }
     }
 
     pub fn for_anyone(self) -> Self {

@@ -168,7 +168,7 @@ impl Known {
             ("User", refusal.user),
             ("Project", refusal.project),
             ("Partition", format!("{} on {}", refusal.partition, refusal.cluster)),
-            ("Billing", grouped(refusal.billing)),
+            ("Size, as Slurm bills it", grouped(refusal.billing)),
             ("Time limit", describe(refusal.time_limit_minutes * 60)),
             ("Needed", amount(rules.units.of(refusal.resource), refusal.needed)),
             ("Available", amount(rules.units.of(refusal.resource), refusal.available)),

@@ -29,6 +29,7 @@ pub mod settings;
 pub mod splits;
 mod ticket;
 pub mod triage;
+pub mod viewers;
 mod work;
 
 use std::str::FromStr;

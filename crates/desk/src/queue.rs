@@ -44,7 +44,26 @@ pub struct TicketFilter {
     pub category: Option<TicketCategory>,
     pub cause: Option<Cause>,
     pub tag: Option<String>,
+    /// Only the desk can sort by priority, assignee and due time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sort: Option<TicketOrder>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub descending: bool,
 }
+
+text_enum! {
+    pub enum TicketOrder {
+        Subject = "subject",
+        State = "state",
+        /// The most urgent first.
+        Priority = "priority",
+        Assignee = "assignee",
+        Due = "due",
+        Updated = "updated",
+    }
+}
+
+purser_domain::text_schema!(TicketOrder);
 
 impl TicketFilter {
     pub(crate) fn check(&self) -> Result<()> {
@@ -97,6 +116,15 @@ pub struct Triage {
     pub due_at: Option<DateTime<Utc>>,
 }
 
+/// As a query for the search, plain words of which the last may not be finished.
+fn being_typed(text: &str) -> Option<String> {
+    let words = Vec::from_iter(text.split_whitespace());
+    let is_plain =
+        |word: &&str| word.chars().all(char::is_alphabetic) && !word.eq_ignore_ascii_case("or");
+    (words.iter().all(is_plain) && words.last()?.chars().count() >= 2)
+        .then(|| format!("{}:*", words.join(" & ")))
+}
+
 /// Parses a text that is only a ticket number: `12`, `#12` or `ticket 12`.
 pub fn number_in(text: &str) -> Option<i64> {
     let text = text.trim().to_lowercase();
@@ -130,7 +158,12 @@ pub(crate) async fn select(
     let view = filter.view.unwrap_or(TicketView::All);
     let q = filter.q.as_deref().map(str::trim).filter(|text| !text.is_empty());
     let found = sqlx::query_scalar!(
-        r#"select id from tickets
+        r#"select id from tickets, lateral (select $2 and $1 <> all(askers) as is_triaged) reader, lateral (select
+            case when $20 = 'subject' then lower(subject) when $20 = 'state' then state
+                when $20 = 'assignee' and is_triaged then (select name from users u where u.id = assignee_id) end as word,
+            case when $20 = 'updated' then date_part('epoch', updated_at)
+                when $20 = 'due' and is_triaged then date_part('epoch', due_at)
+                when $20 = 'priority' and is_triaged then array_position($22::text[], priority) end as number) key
         where merged_into is null and ($4::bigint[] is null or id = any($4))
             and ($2 or askers @> array[$1::int] or copies @> array[$1::int]
                 or (shared and project_id = any($3)))
@@ -146,6 +179,8 @@ pub(crate) async fn select(
                 else true end
             -- Neither a match nor its absence may tell a requester what a note says.
             and ($8::text is null or id = $9 or address = $19
+                or ($2 and $1 <> all(askers) and all_words @@ to_tsquery('english', $23))
+                or ((not $2 or askers @> array[$1::int]) and words @@ to_tsquery('english', $23))
                 or ($19::text is not null and askers && array(
                     select id from users where email_verified and lower(email) = $19))
                 or ($2 and $1 <> all(askers) and all_words @@ websearch_to_tsquery('english', in_parts($8))
@@ -158,7 +193,8 @@ pub(crate) async fn select(
             and ($11::text is null or assignee_id = (select user_named($11)))
             and ($12::text is null or priority = $12) and ($13::text is null or category = $13)
             and ($14::text is null or cause = $14) and ($15::text is null or tags @> array[lower($15)])
-        order by case when $16 then due_at end, updated_at desc, id desc limit $17 offset $18"#,
+        order by case when $21 then word end desc nulls last, word,
+            case when $21 then -number else number end, case when $16 then due_at end, updated_at desc, id desc limit $17 offset $18"#,
         reader.id.0,
         reader.is_staff,
         &reader.projects as _,
@@ -177,7 +213,11 @@ pub(crate) async fn select(
         reader.is_staff && matches!(view, Unassigned | Mine | Open | Overdue),
         paging.rows_to_fetch(),
         paging.offset()?,
-        q.filter(|text| reader.is_staff && text.contains('@')).map(str::to_lowercase)
+        q.filter(|text| reader.is_staff && text.contains('@')).map(str::to_lowercase),
+        filter.sort.map(TicketOrder::as_str),
+        filter.descending,
+        &Vec::from_iter(TicketPriority::ALL.iter().map(|priority| priority.to_string())),
+        q.and_then(being_typed)
     );
     load(portal, reader, &found.fetch_all(&portal.db).await?).await
 }

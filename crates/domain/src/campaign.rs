@@ -58,8 +58,8 @@ impl Strategy {
             Self::Separate => "A job for each task",
             Self::Array => "A job array",
             Self::Packed => "Tasks packed into large jobs",
-            Self::Jumbo => "Preemptible jumbo jobs",
-            Self::Adaptive => "Jumbo jobs, then ordinary ones",
+            Self::Jumbo => "Large jobs that give way to others",
+            Self::Adaptive => "Large jobs that give way, then ordinary ones",
         }
     }
 }

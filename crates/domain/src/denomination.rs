@@ -69,6 +69,27 @@ impl Denomination {
         }
     }
 
+    /// `3.2 million`, for a glance. It never reads as more than there is, and an exact unit stays exact.
+    pub fn brief(self, amount: Minutes) -> String {
+        let is_exact =
+            matches!(self, Self::Time(Unit::Minutes) | Self::Named { is_exact: true, .. });
+        let units = amount.0 / self.one().0;
+        let sizes =
+            [(1_000_000_000_000, "trillion"), (1_000_000_000, "billion"), (1_000_000, "million")];
+        match sizes.into_iter().find(|(size, _)| !is_exact && units.abs() >= *size) {
+            Some((size, word)) => format!("{}\u{a0}{word}", decimal(units / (size / 10), 10, 1)),
+            None => self.figure(amount),
+        }
+    }
+
+    /// `3.2 million h`
+    pub fn brief_with_symbol(self, amount: Minutes) -> String {
+        match self.brief(amount) {
+            brief if brief == self.figure(amount) => self.short(amount),
+            brief => format!("{brief}\u{a0}{}", self.symbol()),
+        }
+    }
+
     /// `20000`, for a program to read.
     pub fn plain(self, amount: Minutes) -> String {
         self.figure(amount).replace(',', "").replace('−', "-")
@@ -226,6 +247,16 @@ mod tests {
                 "1,000.02 hours"
             ]
         );
+    }
+
+    #[test]
+    fn a_large_figure_is_rounded_down_to_words() {
+        let brief = |hours: i64| HOURS.brief(Minutes(60 * hours)).replace('\u{a0}', " ");
+        assert_eq!(
+            [999_999, 1_000_000, 3_299_999, -2_500_000_000].map(brief),
+            ["999,999", "1 million", "3.2 million", "−2.5 billion"]
+        );
+        assert_eq!(HOURS.finest_if(true).brief(Minutes(3_299_999)), "3,299,999");
     }
 
     #[test]

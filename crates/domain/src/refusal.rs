@@ -61,6 +61,31 @@ impl Refusal {
         }
     }
 
+    /// Says in hours what the bare minutes in one of these messages mean.
+    pub fn in_hours(message: &str) -> Option<String> {
+        let openings = [INSUFFICIENT_CREDIT, MEMBER_CAP, MONTHLY_LIMIT];
+        let rest = openings.iter().find_map(|opening| Some(message.split_once(opening)?.1))?;
+        let (available, rest) = rest.lines().next()?.split_once(": ")?.1.split_once(" < ")?;
+        let (needed, unit) =
+            rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
+        let (available, needed) = (Minutes(available.parse().ok()?), Minutes(needed.parse().ok()?));
+        let hours = |amount: Minutes| {
+            crate::amount::decimal(
+                amount.0,
+                60,
+                if needed.0.abs_diff(available.0) < 600 { 2 } else { 0 },
+            )
+        };
+        // A unit of the centre's own is named after the figures.
+        (!unit.contains('(')).then(|| {
+            format!(
+                "These figures are minutes: {} hours were available, and the job needed {}.",
+                hours(available),
+                hours(needed)
+            )
+        })
+    }
+
     /// Whether Slurm's record shows that the run was denied. The comment outlives a denial that is
     /// lifted, so the state has to agree; and only its start counts, as a job's name can follow it.
     pub fn is_shown_by(state: JobState, admin_comment: Option<&str>) -> bool {
@@ -74,5 +99,23 @@ impl Refusal {
             PROJECT_CLOSED,
         ];
         state == JobState::Cancelled && openings.iter().any(|opening| comment.starts_with(opening))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_minutes_of_a_message_are_said_in_hours() {
+        let said = |figures| Refusal::in_hours(&format!("error: {INSUFFICIENT_CREDIT}: {figures}"));
+        let hours = |available, needed| {
+            Some(format!(
+                "These figures are minutes: {available} hours were available, and the job needed {needed}."
+            ))
+        };
+        assert_eq!(said("1958996 < 4423680"), hours("32,650", "73,728"));
+        assert_eq!(said("290 < 360"), hours("4.83", "6"));
+        assert_eq!([said("12 < 30 (node-hours)"), said("1 < 2.5 (GPU-days)")], [None, None]);
     }
 }

@@ -242,7 +242,8 @@ fn unused_memory(runs: &[&PastRun]) -> Option<Habit> {
             latest.weights.billing(size),
             latest.weights.billing(Size { memory_mib: enough, ..size }),
         );
-        let message = format!("{used} That memory raises their billing from {would} to {was}.");
+        let message =
+            format!("{used} That memory raises the size that they pay for from {would} to {was}.");
         habit(
             HabitKind::MemoryRaisesBill,
             &runs,

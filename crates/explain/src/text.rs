@@ -59,11 +59,9 @@ pub fn cost(cost: &Cost, unit: purser_domain::Denomination) -> [String; 3] {
     let money = cost.money.as_ref().map(|money| format!(" ({money})")).unwrap_or_default();
     let product = |billing| match &cost.arithmetic {
         Some(arithmetic) => format!("{arithmetic}{tasks}"),
-        None => format!(
-            "billing {} × {}{factors}{tasks}",
-            grouped(billing),
-            time(cost.time_limit_minutes)
-        ),
+        None => {
+            format!("size {} × {}{factors}{tasks}", grouped(billing), time(cost.time_limit_minutes))
+        }
     };
     let project = code(cost.project.as_deref().unwrap_or_default());
     [

@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod audit;
 pub mod background;
 pub mod billing;
+pub mod events;
 pub mod import;
 pub mod mail_delivery;
 pub mod operations;

@@ -2,6 +2,7 @@
 
 pub mod estimates;
 pub mod lab;
+pub mod machine;
 mod pricing;
 pub mod reservations;
 pub mod status;

@@ -2,6 +2,7 @@
 
 pub mod authz;
 pub mod bulk;
+pub mod changes;
 pub mod checks;
 mod database_health;
 pub mod days;

@@ -159,6 +159,7 @@ impl Portal {
     }
 
     pub async fn close(&self) {
+        crate::changes::flush(self).await;
         tokio::join!(
             self.db.close(),
             self.lookups.close(),

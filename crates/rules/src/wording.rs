@@ -56,8 +56,8 @@ fn weights(per_hour: &PerHour, combine: Option<Combine>) -> String {
         per_hour.iter().filter(|entry| *entry.1 != Fraction::ZERO).map(|(tres, weight)| match tres
             .as_str()
         {
-            "billing" if *weight == Fraction::ONE => "Slurm's billing figure".to_owned(),
-            "billing" => format!("{weight} × Slurm's billing figure"),
+            "billing" if *weight == Fraction::ONE => "the size that Slurm counts".to_owned(),
+            "billing" => format!("{weight} × the size that Slurm counts"),
             _ => for_each(tres, weight),
         });
     match (Vec::from_iter(each), combine) {

@@ -198,7 +198,9 @@ impl<'a> Visitors<'a> {
         let style =
             page.split('"').find(|part| part.ends_with("/style.css")).context("a style sheet")?;
         let mut bytes = 0;
-        for name in ["style.css", "icon.svg", "boot.js", "app.js", "app_bg.wasm"] {
+        for name in
+            ["style.css", "icon.svg", "boot.js", "page.js", "everywhere.js", "everywhere_bg.wasm"]
+        {
             let mut reply = self.portal.open("", &style.replace("style.css", name), "gzip")?;
             let caching =
                 reply.headers().get("cache-control").and_then(|header| header.to_str().ok());

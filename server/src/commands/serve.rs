@@ -9,11 +9,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use axum::Router;
 use axum::serve::ListenerExt;
+use nix::sys::socket::{setsockopt, sockopt};
 use purser_service::accounts::sign_in::links;
 use purser_service::privacy::retention;
 use purser_service::settings::PUBLIC_URL;
 use purser_service::tasks::{Supervisor, Task};
-use purser_service::{Actor, Portal, schema, settings};
+use purser_service::{Actor, Portal, events, schema, settings};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -25,6 +26,8 @@ use crate::{demo, http};
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(10);
+/// The kernel closes a connection whose reader has taken nothing for this long.
+const STALLED_MILLISECONDS: u32 = 120_000;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -52,7 +55,7 @@ impl Serve {
         }
         say(format!("Purser is running at {url}, with its data in {}", database.place));
         start::tell_systemd_it_is_ready()?;
-        serve(listener, router, Supervisor::start(&portal, tasks), stop).await
+        serve(&portal, listener, router, tasks, stop).await
     }
 }
 
@@ -92,7 +95,7 @@ impl Demo {
             assemble(&portal, &database, config, &url, demo::people()).await?;
         tasks.extend((!self.paused).then(|| cluster.into_task()));
         say(format!("The demo is running at {url}, with its data in {}", database.place));
-        serve(listener, router, Supervisor::start(&portal, tasks), stop).await
+        serve(&portal, listener, router, tasks, stop).await
     }
 }
 
@@ -129,19 +132,25 @@ pub fn stop_signal() -> Result<impl Future<Output = ()> + use<>> {
 }
 
 async fn serve(
+    portal: &Portal,
     listener: TcpListener,
     router: Router,
-    supervisor: Supervisor,
+    tasks: Vec<Task>,
     stop: impl Future<Output = ()>,
 ) -> Result<ExitCode> {
     let (shut_down, is_shutting_down) = tokio::sync::oneshot::channel::<()>();
-    // A reply is written once and then waited for, so it should leave at once.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let supervisor = Supervisor::start(portal, tasks);
+    let listener = listener.tap_io(|stream| {
+        // A reply is written once and then waited for, so it should leave at once.
+        _ = stream.set_nodelay(true);
+        _ = setsockopt(stream, sockopt::TcpUserTimeout, &STALLED_MILLISECONDS);
+    });
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
     let server = server.with_graceful_shutdown(async { drop(is_shutting_down.await) });
     let server = tokio::spawn(server.into_future());
     stop.await;
     drop(shut_down);
+    events::close(portal);
     match tokio::join!(tokio::time::timeout(GRACE, server), supervisor.stop()).0 {
         Ok(finished) => finished??,
         Err(_) => tracing::warn!("requests that were unfinished after {GRACE:?} are cut off"),

@@ -128,11 +128,14 @@ pub fn nodes(queue: &[QueuedJob]) -> Vec<Node> {
         nodes.extend((0..hardware.nodes).map(|index| {
             let share = |used: i64, each: i64| (used - index * each).clamp(0, each);
             let cpus_in_use = share(cpus, hardware.cores_per_node);
+            let is_drained = partition.name == "large-mem" && index == hardware.nodes - 1;
+            let state = if cpus_in_use > 0 { "MIXED" } else { "IDLE" };
             Node {
                 name: format!("{}-{:02}", partition.name, index + 1),
                 partitions: vec![partition.name.to_owned()],
-                state: if cpus_in_use > 0 { "MIXED" } else { "IDLE" }.to_owned(),
-                is_up: true,
+                state: format!("{state}{}", if is_drained { "+DRAIN" } else { "" }),
+                is_up: !is_drained,
+                reason: is_drained.then(|| "Memory errors, waiting for a part".to_owned()),
                 cpus: hardware.cores_per_node,
                 cpus_in_use,
                 gpus: hardware.gpus_per_node,

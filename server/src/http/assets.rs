@@ -27,16 +27,18 @@ macro_rules! asset {
     };
 }
 
-static ASSETS: [Asset; 9] = [
-    asset!("app.js", "text/javascript"),
-    asset!("app_bg.wasm", "application/wasm"),
+static ASSETS: [Asset; 11] = [
     asset!("boot.js", "text/javascript"),
     asset!("checker.js", "text/javascript"),
     asset!("checker_bg.wasm", "application/wasm"),
     asset!("editor.js", "text/javascript"),
+    asset!("everywhere.js", "text/javascript"),
+    asset!("everywhere_bg.wasm", "application/wasm"),
     asset!("icon.svg", "image/svg+xml"),
     asset!("page.js", "text/javascript"),
     asset!("style.css", "text/css; charset=utf-8"),
+    asset!("tools.js", "text/javascript"),
+    asset!("tools_bg.wasm", "application/wasm"),
 ];
 
 pub fn router() -> Router {

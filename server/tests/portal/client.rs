@@ -8,6 +8,7 @@ use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request};
 use chrono::{DateTime, Duration, Utc};
+use futures_util::StreamExt;
 use purser_domain::run::{Details, RunFacts, Segment};
 use purser_domain::scheduler::{Mode, NewHold};
 use purser_domain::snapshot::{QueuedJob, Snapshot};
@@ -133,7 +134,13 @@ impl Site {
         let response =
             self.router.clone().oneshot(request.body(Body::from(body.to_owned())).unwrap());
         let (parts, body) = response.await.unwrap().into_parts();
-        let body = String::from_utf8_lossy(&to_bytes(body, usize::MAX).await.unwrap()).into_owned();
+        let body =
+            match parts.headers.get("content-type").is_some_and(|kind| kind == "text/event-stream")
+            {
+                true => body.into_data_stream().next().await.unwrap().unwrap(),
+                false => to_bytes(body, usize::MAX).await.unwrap(),
+            };
+        let body = String::from_utf8_lossy(&body).into_owned();
         Reply { status: parts.status.as_u16(), headers: parts.headers, body }
     }
 

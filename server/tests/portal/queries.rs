@@ -123,7 +123,8 @@ async fn a_page_of_many_rows_takes_no_more_queries_than_one_of_few(db: PgPool) {
             // The first view also fills caches.
             for _ in 0..3 {
                 count.store(0, Ordering::Relaxed);
-                rows = site.browse(&cookie, "GET", path, "").await.body.matches("<tr").count();
+                let page = site.browse(&cookie, "GET", path, "").await.body;
+                rows = page.matches("<tr").count() + page.matches("<li").count();
                 fewest = fewest.min(count.load(Ordering::Relaxed));
             }
             views.push((fewest, rows));

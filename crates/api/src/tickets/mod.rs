@@ -8,12 +8,13 @@ use purser_domain::RunId;
 use purser_service::ledger::credit::Movement;
 use purser_service::tickets::{
     context, conversation, delivery, files, merges, open, preview, queue, read, splits, triage,
+    viewers,
 };
 use purser_service::upload::Upload;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::route::{Nothing, Reply, Route, route};
+use crate::route::{Nothing, Reply, Route, route, whole};
 
 #[derive(Serialize, JsonSchema)]
 struct Saved {
@@ -42,7 +43,7 @@ struct TicketRefund {
 struct Download(Upload);
 
 impl Reply for Download {
-    const IS_A_FILE: bool = true;
+    const MEDIA_TYPE: Option<&str> = Some("application/octet-stream");
     type Body = String;
     fn respond(self, status: StatusCode) -> Response {
         (status, self.0.download_headers(), self.0.content).into_response()
@@ -59,6 +60,13 @@ pub fn routes() -> Vec<Route> {
             },
         )
         .paged(),
+        route(
+            "GET /tickets/{id}/viewers",
+            "The other consultants who have it open",
+            async |call, _: Nothing| {
+                viewers::others(&call.portal, &call.actor, call.id::<i64, i64>()?).await.map(whole)
+            },
+        ),
         route("POST /tickets", "Open a ticket", async |call, new| {
             let id = open::open(&call.portal, &call.actor, &new).await?;
             read::get(&call.portal, &call.actor, id).await

@@ -1,6 +1,6 @@
 //! Routes that explain why a submission failed, a job waits or a job died.
 
-use purser_service::why::{self, check, habits, overview, rules};
+use purser_service::why::{self, check, habits, overview, rules, troubles};
 
 use crate::route::{Nothing, Route, route, whole};
 
@@ -23,6 +23,11 @@ pub fn routes() -> Vec<Route> {
         )
         .only_asks()
         .up_to_mib(TEXT_BODY_MIB),
+        route(
+            "GET /troubles",
+            "Your jobs that are stuck, were refused or died",
+            async |call, _: Nothing| troubles::own(&call.portal, &call.actor).await.map(whole),
+        ),
         route("GET /advice", "Advice from your own recent jobs", async |call, _: Nothing| {
             habits::own(&call.portal, &call.actor).await.map(whole)
         }),

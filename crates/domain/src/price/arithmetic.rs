@@ -20,7 +20,7 @@ pub fn noun(tres: &str) -> String {
 
 fn term(tres: &str, amount: i64, weight: Fraction) -> String {
     let amount = match tres {
-        "billing" => format!("billing {}", grouped(amount)),
+        "billing" => format!("size {}", grouped(amount)),
         "mem" => format!("{} GiB", Exact::whole(amount).over(1024)),
         "cpu" | "node" => counted(amount, &noun(tres)),
         _ if tres.starts_with("gres/gpu") => counted(amount, &noun(tres)),

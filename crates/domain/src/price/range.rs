@@ -50,7 +50,7 @@ impl PriceRange {
         let [least, most] = [self.least_billing, self.most_billing].map(grouped);
         let cause = match is_by_billing {
             true => format!(
-                "Its billing is from {least} to {most}, depending on the nodes that it gets, so"
+                "Slurm counts its size as from {least} to {most}, depending on the nodes that it gets, so"
             ),
             false => "Depending on the nodes that it gets,".to_owned(),
         };

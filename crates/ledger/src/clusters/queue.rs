@@ -13,7 +13,7 @@ use super::partitions::{self, Partition};
 use super::snapshots;
 
 /// An agent reports every half minute, so this much silence means that something is wrong.
-const STALE_SECONDS: i64 = 5 * 60;
+pub const STALE_SECONDS: i64 = 5 * 60;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -50,6 +50,8 @@ pub struct Load {
     pub waiting_jobs: i64,
     /// What the waiting jobs ask for.
     pub wanted: i64,
+    /// The median of what the jobs that run now had waited.
+    pub usual_wait_seconds: Option<i64>,
 }
 
 pub async fn queue(
@@ -117,7 +119,14 @@ fn load(partition: &Partition, jobs: &[QueuedJob], nodes: &[Node]) -> Load {
             nodes.iter().map(|node| used(node)).sum(),
         ),
     };
+    let mut waits = Vec::from_iter(
+        running
+            .iter()
+            .filter_map(|job| Some(job.started_at? - job.eligible_at.unwrap_or(job.submitted_at))),
+    );
+    waits.sort_unstable();
     Load {
+        usual_wait_seconds: waits.get(waits.len() / 2).map(|wait| wait.num_seconds().max(0)),
         partition: partition.name.clone(),
         counts_gpus,
         total,

@@ -178,7 +178,7 @@ pub async fn create_withholding(
     }
     let granted = (EntryKind::Grant, new.amount, new.reason.trim(), new.starts_at);
     let spent = new.cutover.map(|cutover| {
-        (EntryKind::Opening, cutover.spent, "Spent before the cut-over", cutover.at)
+        (EntryKind::Opening, cutover.spent, "Spent before the portal took over", cutover.at)
     });
     let prorated = (
         EntryKind::Grant,

@@ -7,9 +7,10 @@ use purser_domain::price::PricedJob;
 use purser_domain::run::RunFacts;
 use purser_domain::{ClusterId, Minutes, ProjectId, UserId};
 use purser_platform::bulk::column;
+use purser_platform::changes::{self, Change, Kind};
 use purser_platform::directory::Evidence;
 use purser_platform::error::broken_constraint;
-use purser_platform::{Result, directory};
+use purser_platform::{Portal, Result, directory};
 use sqlx::PgPool;
 
 use super::admission::{Applicant, Gate};
@@ -32,6 +33,7 @@ const WORTH_A_COPY: usize = 100;
 const PROLOG_TIME: chrono::Duration = chrono::Duration::minutes(2);
 
 pub struct Batch<'a> {
+    pub portal: &'a Portal,
     pub cluster: ClusterId,
     pub actor: UserId,
     pub now: DateTime<Utc>,
@@ -169,8 +171,14 @@ impl Batch<'_> {
         }
         failures::record(&mut tx, self.cluster, &booker.failures.iter().collect::<Vec<_>>())
             .await?;
+        let has_news = !(changed.is_empty() && booker.failures.is_empty());
+        let jobs = locked.iter().filter(|_| has_news).map(|id| Change::new(Kind::Jobs, id.0));
+        let balances = booker.books.allocations().filter(|allocation| allocation.changed);
+        let news =
+            Vec::from_iter(jobs.chain(balances.map(|one| Change::new(Kind::Allocation, one.id.0))));
         booker.books.close(&mut tx).await?;
         tx.commit().await?;
+        changes::announce(self.portal, news);
         Ok(Some(outcomes))
     }
 }

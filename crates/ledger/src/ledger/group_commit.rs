@@ -91,8 +91,13 @@ async fn book_batch(
     reports: Vec<RunReport>,
     mut known: Known,
 ) -> Result<(Vec<Outcome>, Known)> {
-    let batch =
-        Batch { cluster: lane.cluster, actor: lane.actor, now: portal.now(), reports: &reports };
+    let batch = Batch {
+        portal: &portal,
+        cluster: lane.cluster,
+        actor: lane.actor,
+        now: portal.now(),
+        reports: &reports,
+    };
     let names: Vec<_> =
         reports.iter().map(|report| (report.user.clone(), report.partition.clone())).collect();
     if !names.iter().all(|key| known.contains_key(key)) {

@@ -136,7 +136,7 @@ pub async fn report_runs(
     }
     let mut outcomes = Vec::with_capacity(reports.len());
     for reports in reports.chunks(batch::MAX_RUNS) {
-        let batch = Batch { cluster, actor: actor.id, now: portal.now(), reports };
+        let batch = Batch { portal, cluster, actor: actor.id, now: portal.now(), reports };
         outcomes.extend(batch.book(&portal.holds).await?);
     }
     Ok(outcomes)

@@ -125,7 +125,9 @@ pub async fn mend_listed(portal: &Portal) -> Result<()> {
                 ..RunReport::default()
             });
             let (actor, now) = (Actor::system().id, portal.now());
-            Batch { cluster, actor, now, reports: &reports }.book_for(&portal.db, &parties).await?;
+            Batch { portal, cluster, actor, now, reports: &reports }
+                .book_for(&portal.db, &parties)
+                .await?;
         }
         sqlx::query!("delete from runs_to_mend where run_id = any($1)", &ids)
             .execute(&portal.db)

@@ -4,7 +4,7 @@ pub mod closing;
 pub mod monthly_limit;
 pub mod owned_nodes;
 
-use purser_domain::{Minutes, ProjectId};
+use purser_domain::{Minutes, ProjectId, text_enum};
 use purser_platform::checks::Checks;
 use purser_platform::messages::acts;
 use purser_platform::own_case::Case;
@@ -66,7 +66,21 @@ pub struct Filter {
     pub without_lead: bool,
     /// Only those that have run no job for a year.
     pub idle: bool,
+    /// By name, unless another order is given.
+    pub sort: Option<ProjectOrder>,
+    pub descending: bool,
 }
+
+text_enum! {
+    pub enum ProjectOrder {
+        Name = "name",
+        Lead = "lead",
+        Members = "members",
+        Allocations = "allocations",
+    }
+}
+
+purser_domain::text_schema!(ProjectOrder);
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ProjectSummary {
@@ -103,7 +117,16 @@ pub async fn list(
             coalesce(w.cpu, 0)::bigint as "waiting_cpu!", coalesce(w.gpu, 0)::bigint as "waiting_gpu!",
             coalesce(w.by_unit, '{}') as "waiting!: _"
         from (
-            select * from projects p
+            select p.*, row_number() over (order by case when $11 then word end desc nulls last, word,
+                case when $11 then -number else number end, name) as place
+            from projects p, lateral (select
+                case $10 when 'name' then name when 'lead' then (select min(u.name) from memberships
+                    join users u on u.id = user_id where project_id = p.id and is_lead and not u.retired) end as word,
+                case $10 when 'members' then (select count(*) from memberships where project_id = p.id)
+                    when 'allocations' then (select count(*) from allocations
+                        where project_id = p.id and starts_at <= $4 and ends_at > $4 and not cancelled)
+                    + (select count(*) from inherited_allocations
+                        where project_id = p.id and during @> $4::timestamptz and p.closed_at is null) end as number) key
             where is_among(id, $1) and retired = $7
                 and ($2::text is null or strpos(lower(concat_ws(' ', name, title, funder, grant_number)), lower($2)) > 0)
                 and (not $8 or id in (select id from projects_without_lead))
@@ -111,7 +134,7 @@ pub async fn list(
                 and (not $3 or exists (
                     select from monthly_usage where project_id = p.id
                         and (standing = 'unpriced' or standing in ('unconfirmed', 'uncovered') and charged > 0)))
-            order by name limit $5 offset $6) p,
+            order by place limit $5 offset $6) p,
         lateral (
             select sum(charged) filter (where unit = 'cpu') as cpu,
                 sum(charged) filter (where unit = 'gpu') as gpu,
@@ -119,7 +142,7 @@ pub async fn list(
             from (select coalesce(unit, resource) as unit, sum(charged) as charged
                 from monthly_usage join partitions t on t.id = partition_id
                 where project_id = p.id and standing in ('unconfirmed', 'uncovered') group by 1) sums) w
-        order by p.name"#,
+        order by place"#,
         actor.visible_projects(filter.mine) as _,
         filter.q.as_deref().map(str::trim),
         filter.waiting,
@@ -128,7 +151,9 @@ pub async fn list(
         paging.offset()?,
         filter.retired,
         filter.without_lead,
-        filter.idle
+        filter.idle,
+        filter.sort.unwrap_or(ProjectOrder::Name).as_str(),
+        filter.descending
     );
     paging.by_offset(projects.fetch_all(&portal.lookups).await?)
 }

@@ -242,7 +242,11 @@ pub async fn peers(portal: &Portal, actor: &Actor, of: &Allocation) -> Result<Ve
 }
 
 /// Loads allocations in the order given. Separate from the search, as planning it is costly.
-async fn load(portal: &Portal, actor: &Actor, ids: &[AllocationId]) -> Result<Vec<Allocation>> {
+pub(super) async fn load(
+    portal: &Portal,
+    actor: &Actor,
+    ids: &[AllocationId],
+) -> Result<Vec<Allocation>> {
     let (now, rules) = (portal.now(), portal.rules().await?);
     let calendar = rules.calendar;
     let rows = sqlx::query!(

@@ -5,10 +5,12 @@ use purser_domain::run::{RunFacts, Segment};
 use purser_domain::{AllocationId, JobState, Minutes, ProjectId, Resource, RunId, Standing};
 use purser_platform::days::Days;
 use purser_platform::paging::{Page, Paging};
-use purser_platform::{Actor, JobPermit, Portal, Result};
+use purser_platform::{Actor, Error, JobPermit, Portal, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
+
+use super::sorted_jobs::{self, Found, JobOrder, MOST_SORTED};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -27,6 +29,11 @@ pub struct Filter {
     /// The days on which runs started.
     pub from: Option<NaiveDate>,
     pub to: Option<NaiveDate>,
+    /// Part of an id, or of the name of a job, a user or a project. Like `sort`, it takes at most
+    /// 20,000 jobs, so narrow the list by the other filters.
+    pub q: Option<String>,
+    pub sort: Option<JobOrder>,
+    pub descending: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -59,12 +66,38 @@ pub async fn list(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Page<Job>> {
+    let found = list_or_newest(portal, actor, filter, paging).await?;
+    let field = if filter.q.is_some() { "q" } else { "sort" };
+    let remedy = format!(
+        "Over {MOST_SORTED} jobs match. To sort or search them, narrow the list, as by its days"
+    );
+    if found.is_partial { Err(Error::invalid(field, remedy)) } else { Ok(found.jobs) }
+}
+
+/// Like `list`, but sorts and searches the newest jobs where there are too many.
+pub async fn list_or_newest(
+    portal: &Portal,
+    actor: &Actor,
+    filter: &Filter,
+    paging: &Paging,
+) -> Result<Found> {
+    if filter.q.is_some() || filter.sort.is_some() {
+        let mut ids =
+            newest(portal, actor.permit_to_see_jobs(), None, filter, (None, None), MOST_SORTED + 1)
+                .await?;
+        let is_partial = ids.split_off(ids.len().min(MOST_SORTED as usize)).len() == 1;
+        let ids = sorted_jobs::page_of(portal, &ids, filter, paging).await?;
+        return Ok(Found { jobs: paging.by_offset(load(portal, &ids).await?)?, is_partial });
+    }
     let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
     let jobs = match *filter == only_own && paging.cursor.is_none() {
         true => own(portal, actor, paging).await?,
         false => select(portal, actor.permit_to_see_jobs(), None, filter, paging).await?,
     };
-    Ok(paging.by_position(jobs, |job| (job.started_at, job.id.0)))
+    Ok(Found {
+        jobs: paging.by_position(jobs, |job| (job.started_at, job.id.0)),
+        is_partial: false,
+    })
 }
 
 /// Loads the actor's newest jobs for the home page, without the cost of planning the full search.
@@ -86,8 +119,22 @@ pub(super) async fn select(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Vec<Job>> {
+    load(
+        portal,
+        &newest(portal, permit, id, filter, paging.position()?, paging.rows_to_fetch()).await?,
+    )
+    .await
+}
+
+async fn newest(
+    portal: &Portal,
+    permit: JobPermit<'_>,
+    id: Option<RunId>,
+    filter: &Filter,
+    (before, before_id): (Option<DateTime<Utc>>, Option<i64>),
+    most: i64,
+) -> Result<Vec<i64>> {
     let days = Days { from: filter.from, to: filter.to }.check()?;
-    let (before, before_id) = paging.position()?;
     let job = filter.job.as_deref().map(str::trim);
     let raw_id = job.and_then(|job| job.parse::<i64>().ok());
     let rules = portal.rules().await?;
@@ -170,7 +217,7 @@ pub(super) async fn select(
             union all
             (select started_at, id from allowed where $2 = 'start' order by 1 desc, 2 desc limit $1)
         ) newest order by started_at desc, id desc limit $1"#,
-        paging.rows_to_fetch(),
+        most,
         index,
         projects as _,
         named.user,
@@ -195,7 +242,7 @@ pub(super) async fn select(
         filter.denied,
         filter.resource.filter(|_| names_units).map(String::from)
     );
-    load(portal, &ids.fetch_all(&portal.db).await?).await
+    Ok(ids.fetch_all(&portal.db).await?)
 }
 
 fn one_or_all<T: ToString>(one: &Option<T>, all: &[T]) -> Vec<String> {
@@ -212,7 +259,7 @@ async fn load(portal: &Portal, ids: &[i64]) -> Result<Vec<Job>> {
             coalesce(unit, (select resource from partitions where id = r.partition_id)) as "resource!: Resource",
             segments as "segments: Json<Vec<Segment>>", standing as "standing: Standing",
             allocation_id as "allocation: AllocationId", held, charged - refunded as "debit!"
-        from runs r where id = any($1) order by started_at desc, id desc"#,
+        from runs r where id = any($1) order by array_position($1, id)"#,
         ids
     );
     let jobs = rows.fetch_all(&portal.lookups).await?.into_iter().map(|row| Job {

@@ -122,7 +122,13 @@ impl Lane {
         let mut reports = rows.into_iter().map(StagedRow::report).collect::<Result<Vec<_>>>()?;
         numeric_users::name_known(pool, self.cluster, &mut reports).await?;
         former_names::disguise_runs(pool, &mut reports).await?;
-        let batch = Batch { cluster: self.cluster, actor: self.actor, now, reports: &reports };
+        let batch = Batch {
+            portal: &self.portal,
+            cluster: self.cluster,
+            actor: self.actor,
+            now,
+            reports: &reports,
+        };
         if self.expects_new_runs && !reports.iter().any(|report| self.resized.contains(&report.job))
         {
             match batch.book_if_all_new(pool).await? {

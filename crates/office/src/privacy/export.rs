@@ -104,6 +104,7 @@ const SECTIONS: &[(&str, &str)] = &[
         where internal is not true and (owner_id = $1 or (owner_id is null
             and m.address = (select lower(email) from users where id = $1 and email_verified)))",
     ),
+    ("tickets_open_now", "select ticket_id as ticket, seen_at from ticket_viewers where user_id = $1"),
     ("saved_filters", "select name, filter from saved_ticket_filters where user_id = $1"),
     ("notices", "select topic, subject, body, created_at, read_at from notices where user_id = $1 order by id"),
     ("notice_preferences", "select topic, delivery from notice_preferences where user_id = $1"),

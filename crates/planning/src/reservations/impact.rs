@@ -1,11 +1,12 @@
-//! What a reservation would cost everyone else, for the manager who decides it.
+//! What a reservation would cost everyone else, for whoever asks for it or decides it.
 
 use chrono::Duration;
 use purser_domain::ReservationId;
 use purser_domain::reservation::ReservationState;
-use purser_platform::{Actor, Portal, Power, Result};
+use purser_platform::{Actor, Portal, Power, Result, turns};
 use sqlx::types::Json;
 
+use super::ask::NewReservation;
 use super::record::Record;
 use super::schedule;
 use crate::lab::reservation_impact;
@@ -17,6 +18,10 @@ const KEPT: Duration = Duration::hours(1);
 
 #[derive(Default)]
 struct OneAtATime(tokio::sync::Mutex<()>);
+
+/// Previews wait for each other, and never keep a manager's simulation waiting.
+#[derive(Default)]
+struct Previews(std::sync::Arc<tokio::sync::Mutex<()>>);
 
 /// Returns the impact of the proposed time, or else the requested one. `None` if neither is open.
 pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Option<Impact>> {
@@ -56,6 +61,21 @@ pub async fn get(portal: &Portal, actor: &Actor, id: ReservationId) -> Result<Op
     );
     keep.execute(&portal.db).await?;
     Ok(Some(impact))
+}
+
+/// Simulates a reservation that nobody has asked for yet. Only staff learn which projects would wait.
+pub async fn of_new(portal: &Portal, actor: &Actor, new: &NewReservation) -> Result<Impact> {
+    let plan = new.plan(portal, actor).await?;
+    let _turn = turns::for_campaigns(portal, actor).await?;
+    let _simulation = portal.shared::<Previews>().0.clone().lock_owned().await;
+    let (partition, project) = (plan.nodes.partition, new.project.to_lowercase());
+    let closing =
+        Closing { partition: partition.name, project, nodes: plan.slot.nodes, blocks: plan.blocks };
+    let mut impact = reservation_impact::impact(portal, partition.cluster_id, closing).await?;
+    if !actor.can(Power::ReadAllProjects) {
+        impact.effects.iter_mut().for_each(|effect| effect.projects.clear());
+    }
+    Ok(impact)
 }
 
 /// Simulates one new request in advance, so that the manager who opens it need not wait.

@@ -41,8 +41,7 @@ pub struct ClusterStatus {
     pub nodes_in_service: i64,
 }
 
-pub async fn get(portal: &Portal) -> Result<Status> {
-    let now = portal.now();
+pub async fn clusters(portal: &Portal) -> Result<Vec<ClusterStatus>> {
     let clusters = sqlx::query_as!(
         ClusterStatus,
         r#"select name, taken_at as "heard_at?", coalesce(taken_at < $1, false) as "is_silent!",
@@ -50,11 +49,16 @@ pub async fn get(portal: &Portal) -> Result<Status> {
             (select count(*) from jsonb_path_query(content, '$[*].is_up ? (@ == true)')) as "nodes_in_service!"
         from clusters c left join snapshots on cluster_id = c.id and part = 'nodes'
         where not retired order by name"#,
-        now - SILENCE
+        portal.now() - SILENCE
     );
+    Ok(clusters.fetch_all(&portal.db).await?)
+}
+
+pub async fn get(portal: &Portal) -> Result<Status> {
+    let now = portal.now();
     Ok(Status {
         now,
-        clusters: clusters.fetch_all(&portal.db).await?,
+        clusters: clusters(portal).await?,
         maintenance: maintenance::ending_after(portal, now).await?,
         announcements: announcements::current(portal).await?,
     })

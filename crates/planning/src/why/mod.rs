@@ -6,7 +6,9 @@ pub mod job;
 mod known;
 pub mod overview;
 pub mod rules;
+pub mod troubles;
 
+use purser_domain::Refusal;
 use purser_domain::why::Answer;
 use purser_explain::TooLong;
 use purser_platform::{Actor, Error, Portal, Result, turns};
@@ -43,7 +45,10 @@ pub async fn ask(portal: &Portal, actor: &Actor, question: Question) -> Result<A
     let known = known::load(portal, actor, &turn, cluster.as_deref()).await?;
     let cluster = known.name();
     let explanation = turn.run(move || purser_explain::explain(&text, known.knowledge())).await?;
-    let explanation = explanation.map_err(|error| Error::invalid("text", error))?;
+    let mut explanation = explanation.map_err(|error| Error::invalid("text", error))?;
+    for finding in &mut explanation.findings {
+        finding.facts.extend(finding.evidence.as_deref().and_then(Refusal::in_hours));
+    }
     drop(turn);
     // Where the text shows nothing, the record of the job that it names may.
     if let Some((id, on)) = named.filter(|_| explanation.findings.is_empty()) {

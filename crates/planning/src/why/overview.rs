@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::Duration;
+use purser_domain::snapshot::QueuedJob;
 use purser_domain::why::Cause;
 use purser_domain::{JobState, Minutes, RefusalCause, Resource};
 use purser_explain::{ended, explain_waiting};
@@ -74,6 +75,11 @@ pub struct StuckJobs {
 }
 
 pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
+    let (causes, people) = failures(portal, actor).await?;
+    Ok(Overview { causes, people, stuck: stuck(portal, actor).await? })
+}
+
+pub async fn failures(portal: &Portal, actor: &Actor) -> Result<(Vec<CauseCount>, Vec<Person>)> {
     actor.require(Power::ReadAllProjects)?;
     let calendar = portal.calendar().await?;
     let since = calendar.day(portal.now() - Duration::days(DAYS));
@@ -133,7 +139,7 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<Overview> {
     }
     let mut causes: Vec<CauseCount> = causes.into_values().map(|entry| entry.0).collect();
     causes.sort_by_key(|count| Reverse(count.jobs));
-    Ok(Overview { causes, people: people(everyone, users), stuck: stuck(portal, actor).await? })
+    Ok((causes, people(everyone, users)))
 }
 
 struct Runner {
@@ -170,19 +176,23 @@ async fn stuck(portal: &Portal, actor: &Actor) -> Result<Vec<StuckJobs>> {
     let (turn, mut stuck) = (turns::for_questions(portal, actor).await?, Vec::new());
     for cluster in known::candidates(portal, actor, None).await? {
         let site = known::site(portal, actor, &turn, cluster).await?;
-        stuck.extend(turn.run(move || stuck_at(&site)).await?);
+        stuck.extend(turn.run(move || stuck_at(&site, None)).await?);
     }
     Ok(stuck)
 }
 
-fn stuck_at(site: &known::Site) -> Vec<StuckJobs> {
+/// Why a job waits, unless that is only for its turn.
+pub(super) fn unusual_reason(job: &QueuedJob) -> Option<&str> {
+    let reason = job.reason.as_deref().filter(|_| job.started_at.is_none());
+    reason.filter(|reason| !["Priority", "Resources", "Dependency"].contains(reason))
+}
+
+pub(super) fn stuck_at(site: &known::Site, user: Option<&str>) -> Vec<StuckJobs> {
     let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for job in site.cluster.snapshot.queue().iter().filter(|job| job.started_at.is_none()) {
-        let reason = job
-            .reason
-            .as_deref()
-            .filter(|reason| !["Priority", "Resources", "Dependency"].contains(reason));
-        if let Some(reason) = reason {
+    for job in
+        site.cluster.snapshot.queue().iter().filter(|job| user.is_none_or(|user| user == job.user))
+    {
+        if let Some(reason) = unusual_reason(job) {
             alike.entry((&job.user, reason)).or_default().push(job);
         }
     }

@@ -5,11 +5,12 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use purser_service::accounts::sign_in::policy;
 use purser_service::mail::{self, Mailer};
 use purser_service::operations::reseal::{Lost, reseal};
 use purser_service::tasks::Task;
-use purser_service::{Actor, Portal, background, mail_delivery};
+use purser_service::{Actor, Portal, background, events, mail_delivery};
 use tokio::net::TcpListener;
 
 use crate::config::{KeyRing, MetricsAccess, SignOn};
@@ -19,6 +20,7 @@ use crate::terminal::{remark, say};
 
 /// Starts listening, and also returns the address to open in a browser on this machine.
 pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
+    allow_many_connections()?;
     let listener = TcpListener::bind(address).await.with_context(|| {
         format!(
             "cannot listen on {address} (choose another address, as in --listen 127.0.0.1:8081)"
@@ -29,6 +31,15 @@ pub async fn bind(address: &str) -> Result<(TcpListener, String)> {
         address => format!("http://{address}"),
     };
     Ok((listener, url))
+}
+
+/// Every open page keeps a connection. Under a shell's usual limit of 1,024, holds would get none.
+fn allow_many_connections() -> Result<()> {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    if most < events::MOST_STREAMS as u64 {
+        tracing::warn!("this process may open only {most} files. Raise that limit to 16384");
+    }
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, most, most)?)
 }
 
 /// Opens the portal, and reseals its stored secrets under the present key.

@@ -8,6 +8,7 @@ mod extremes;
 mod funds;
 mod lab;
 mod ledger;
+mod live;
 mod members;
 mod notices;
 mod organisations;
@@ -60,6 +61,7 @@ const TABLES: &[&[Row]] = &[
     project_life::ROUTES,
     lab::ROUTES,
     ledger::ROUTES,
+    live::ROUTES,
     members::ROUTES,
     notices::ROUTES,
     organisations::ROUTES,

@@ -37,6 +37,7 @@ pub const ROUTES: &[Row] = &[
 
     ("GET /api/v1/reservations", "", SIGNED_IN),
     ("POST /api/v1/reservations", WISH, PROJECT_LEAD),
+    ("POST /api/v1/reservation-impacts", WISH, PROJECT_LEAD),
     ("POST /api/v1/reservation-quotes", WISH, PROJECT_LEAD),
     ("GET /api/v1/reservation-calendar", "", SIGNED_IN),
     ("GET /api/v1/reservations/{id}", "", PROJECT),

@@ -13,7 +13,7 @@ pub const ROUTES: &[Row] = &[
     ("GET /tickets", "", PEOPLE),
     ("GET /tickets/new", "", PEOPLE),
     ("POST /tickets/new", "error=Killed", PEOPLE),
-    ("POST /fn/beside-form", r#"{"form":"ask","typed":"jobs=7001"}"#, SIGNED_IN),
+    ("POST /fn/beside-form", r#"{"place":"suggestions","typed":"jobs=7001"}"#, SIGNED_IN),
     ("POST /tickets", "subject=A&body=B", PEOPLE),
     ("GET /tickets/{id}", "", TICKET),
     ("POST /tickets/{id}", "priority=low", TICKET_DESK),
@@ -46,6 +46,7 @@ pub const ROUTES: &[Row] = &[
     ("GET /api/v1/tickets/{id}", "", TICKET),
     ("PATCH /api/v1/tickets/{id}", r#"{"subject":"C"}"#, TICKET),
     ("POST /api/v1/tickets/{id}/messages", r#"{"body":"B","internal":true}"#, TICKET_DESK),
+    ("GET /api/v1/tickets/{id}/viewers", "", TICKET_DESK),
     ("GET /api/v1/tickets/{id}/context", "", TICKET_DESK),
     ("POST /api/v1/tickets/{id}/refunds", r#"{"run":1,"amount":1,"reason":"R"}"#, TICKET_DESK),
     // A repeat is refused as invalid, so the test of notes has those who get through.

@@ -78,7 +78,7 @@ pub async fn compare(portal: &Portal, actor: &Actor, campaign: &Campaign) -> Res
     let pace = "Of a plan with very many jobs only the first are simulated, and the rest are taken to go at their pace.";
     notes.extend(is_extrapolated.then(|| pace.to_owned()));
     notes.push(format!(
-        "Each plan is simulated in the same {futures} futures, for up to {HORIZON_DAYS} days, among the present queue and a repeat \
+        "Each plan is simulated {futures} times with the same chance events, for up to {HORIZON_DAYS} days, among the present queue and a repeat \
         of the last week's submissions. Each job takes {LAUNCH_SECONDS} s to launch. A week unlike the last can fall outside the range."
     ));
     Ok(Comparison {

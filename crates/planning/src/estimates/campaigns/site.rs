@@ -335,7 +335,7 @@ impl Site {
         let limits = format!("On {name} you may have at most {}. {packs}", limits.join(", "));
         let standing = self.rules.standing.map(|standing| {
             format!(
-                "Your fair-share factor there is {:.2}, against {:.2} for the others, and falls as the campaign runs.",
+                "Your standing in the fair share there is {:.2}, against {:.2} for the others, and falls as the campaign runs.",
                 standing.own, standing.others
             )
         });
@@ -347,7 +347,7 @@ impl Site {
             )
         });
         let crowded = self.is_crowded(campaign).then(|| {
-            format!("Other campaigns fill the gaps of {name} already, so the adaptive plan uses no jumbo jobs.")
+            format!("Other campaigns fill the gaps of {name} already, so the adaptive plan uses only ordinary jobs.")
         });
         let details =
             [Some(limits), standing, closed, crowded].into_iter().filter(|_| self.tasks.count > 0);

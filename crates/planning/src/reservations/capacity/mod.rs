@@ -143,6 +143,20 @@ pub async fn calendar(portal: &Portal, actor: &Actor, question: &Question) -> Re
     Ok(draw(&nodes, &claims, actor, (from, days), zone))
 }
 
+/// What takes a partition's nodes now or in the next two weeks.
+pub(crate) async fn coming(
+    portal: &Portal,
+    actor: &Actor,
+    cluster: &str,
+    name: &str,
+) -> Result<Vec<Taken>> {
+    let nodes = Nodes::of(portal, partition(portal, Some(cluster), name).await?).await?;
+    let span = portal.now()..portal.now() + Duration::days(USUAL_DAYS);
+    let claims = nodes.claims(&mut *portal.db.acquire().await?, &span, None).await?;
+    let claims = claims.iter().filter(|claim| overlap(&claim.span, &span));
+    Ok(claims.map(|claim| Taken::of(claim, actor)).collect())
+}
+
 /// The first moment at or after that hour on the clock.
 fn hour_of(day: NaiveDate, hour: u32, zone: Tz) -> DateTime<Utc> {
     let local =

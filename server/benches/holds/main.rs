@@ -1,6 +1,8 @@
 //! Measures holds per second on one allocation, over HTTP with durable commits, against a simple
 //! global lock on the same PostgreSQL. Run it with `./dev cargo bench -p purser --bench holds`.
 
+mod streams;
+
 use std::io::{BufRead, BufReader as BlockingReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,6 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -142,10 +145,48 @@ fn rules() -> String {
     format!("{}{own}[[schedule]]\naccount = 'ruled'\nevery = 'month'\n", String::from_iter(rows))
 }
 
-async fn measure(data: &Path, address: &str) -> Result<()> {
+/// Takes turns with and without open streams. The memory is measured before any load has grown it.
+async fn beside_streams(
+    address: &str,
+    [scheduler, admin]: [&str; 2],
+    server: u32,
+    jobs: &Arc<AtomicU64>,
+) -> Result<()> {
+    let before = streams::resident_mib(server)?;
+    let mut open = streams::open(address, admin).await?;
+    let hold = json!({
+        "cluster": "bench", "job": jobs.fetch_add(1, Ordering::Relaxed), "started_at": "2030-01-01T00:00:00Z",
+        "user": "ada", "account": "astro", "partition": "cpu", "billing": 6, "time_limit_minutes": 60,
+    });
+    Client::connect(address, scheduler).await?.create("/holds", hold).await?;
+    let (heard, grown) =
+        (streams::all_hear(&mut open).await?, streams::resident_mib(server)? - before);
+    println!(
+        "{} streams take {grown:.1} MiB, and all have heard of a hold after {heard:.1?}",
+        streams::STREAMS
+    );
+    let mut rates = [0.0; 2];
+    for is_open in [true, false, false, true].repeat(2) {
+        open.clear();
+        if is_open {
+            open = streams::open(address, admin).await?;
+        }
+        rates[usize::from(is_open)] +=
+            place_holds(address, scheduler, ("astro", CLIENTS), jobs).await?.0 / 4.0;
+        streams::all_hear(&mut open).await?;
+    }
+    let [alone, beside] = rates;
+    println!(
+        "without streams {alone:.0} holds/s, with them {beside:.0} ({:.0}%)",
+        100.0 * beside / alone
+    );
+    Ok(())
+}
+
+async fn measure(data: &Path, address: &str, server: u32) -> Result<()> {
     let scheduler = output(purser(data).args(["cluster", "token", "bench"]))?;
-    let mut admin =
-        Client::connect(address, &output(purser(data).args(["token", "boss", "--admin"]))?).await?;
+    let boss = output(purser(data).args(["token", "boss", "--admin"]))?;
+    let mut admin = Client::connect(address, &boss).await?;
     admin.create("/partitions", json!({ "cluster": "bench", "name": "cpu" })).await?;
     let allocation = json!({
         "project": "astro", "resource": "cpu", "category": "research", "amount": 1_u64 << 48,
@@ -158,6 +199,7 @@ async fn measure(data: &Path, address: &str) -> Result<()> {
     let baseline = global_lock(data)?;
     println!("global lock, {CLIENTS} clients, no HTTP: {baseline:.0} holds/s");
     let jobs = Arc::new(AtomicU64::new(1));
+    beside_streams(address, [&scheduler, &boss], server, &jobs).await?;
     for clients in [1, CLIENTS] {
         let (rate, median, slow) =
             place_holds(address, &scheduler, ("astro", clients), &jobs).await?;
@@ -190,6 +232,8 @@ async fn measure(data: &Path, address: &str) -> Result<()> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
     let data = tempfile::tempdir()?;
     let mut server = purser(data.path())
         .args(["serve", "--listen", "127.0.0.1:0"])
@@ -199,7 +243,8 @@ async fn main() -> Result<()> {
     let address = lines.find_map(|line| {
         Some(line.ok()?.split_once("running at http://")?.1.split(',').next()?.to_owned())
     });
-    let measured = measure(data.path(), &address.context("the portal did not start")?).await;
+    let measured =
+        measure(data.path(), &address.context("the portal did not start")?, server.id()).await;
     kill(Pid::from_raw(server.id() as i32), Signal::SIGTERM)?;
     server.wait()?;
     measured

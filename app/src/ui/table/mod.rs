@@ -1,5 +1,8 @@
 //! Tables with a caption, scoped headers and right-aligned numbers, built column by column.
 
+mod adjust;
+
+pub use adjust::Direction;
 use leptos::prelude::*;
 use purser_domain::{Denomination, Minutes};
 
@@ -10,24 +13,34 @@ struct Column {
     class: String,
     cells: std::vec::IntoIter<AnyView>,
     total: Option<String>,
+    key: Option<&'static str>,
+    sorting: Option<adjust::Sorting>,
 }
 
 pub struct Table<'a, R> {
     caption: String,
     rows: &'a [R],
     columns: Vec<Column>,
+    is_adjustable: bool,
 }
 
 impl<'a, R> Table<'a, R> {
     /// Starts a table. The first column that is added holds the row headers.
     pub fn new(caption: impl ToString, rows: &'a [R]) -> Self {
-        Self { caption: caption.to_string(), rows, columns: Vec::new() }
+        Self { caption: caption.to_string(), rows, columns: Vec::new(), is_adjustable: false }
     }
 
     pub fn text<V: IntoAny>(mut self, heading: &str, cell: impl Fn(&R) -> V) -> Self {
         let cells: Vec<AnyView> = self.rows.iter().map(|row| cell(row).into_any()).collect();
         let (heading, cells) = (heading.to_owned(), cells.into_iter());
-        self.columns.push(Column { heading, class: String::new(), cells, total: None });
+        self.columns.push(Column {
+            heading,
+            class: String::new(),
+            cells,
+            total: None,
+            key: None,
+            sorting: None,
+        });
         self
     }
 
@@ -90,8 +103,13 @@ impl<'a, R> Table<'a, R> {
     }
 
     /// `empty` says why there are no rows, or how the first one comes about.
-    pub fn view(self, empty: &str) -> AnyView {
-        render(self.caption, self.rows.len(), self.columns, empty)
+    pub fn view(mut self, empty: &str) -> AnyView {
+        let chooser = self.is_adjustable.then(|| adjust::chooser(&self.columns));
+        self.columns.retain(|column| !(self.is_adjustable && column.is_hidden()));
+        self.columns
+            .iter_mut()
+            .for_each(|column| _ = column.sorting.take_if(|_| !self.is_adjustable));
+        (chooser, render(self.caption, self.rows.len(), self.columns, empty)).into_any()
     }
 }
 
@@ -104,9 +122,11 @@ fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -
         0 => view! { <th scope="row" class=class(column)>{content}</th> }.into_any(),
         _ => view! { <td class=class(column)>{content}</td> }.into_any(),
     };
-    let head = columns
-        .iter()
-        .map(|column| view! { <th scope="col" class=class(column)>{column.heading.clone()}</th> });
+    let head = columns.iter().map(|column| {
+        let (heading, order) =
+            column.sorting_heading().unwrap_or((column.heading.clone().into_any(), None));
+        view! { <th scope="col" class=class(column) aria-sort=order>{heading}</th> }
+    });
     let head = head.collect_view();
     let foot = columns.iter().any(|column| column.total.is_some()).then(|| {
         let cells = columns
@@ -139,12 +159,12 @@ fn render(caption: String, rows: usize, mut columns: Vec<Column>, empty: &str) -
 /// Links to the first and to the next page of a list.
 pub fn pager(next: Option<String>) -> AnyView {
     let request = rendering();
-    let link = |cursor, label| {
+    let link = |cursor, rel, label| {
         let to = request.link_with(request.uri.path(), &[("cursor", cursor)]);
-        view! { <a class="button" href=to>{label}</a> }
+        view! { <a class="button" rel=rel href=to>{label}</a> }
     };
-    let first = request.value("cursor").map(|_| link(None, "First page"));
-    let next = next.map(|cursor| link(Some(cursor), "Next page"));
+    let first = request.value("cursor").map(|_| link(None, "first", "First page"));
+    let next = next.map(|cursor| link(Some(cursor), "next", "Next page"));
     (first.is_some() || next.is_some())
         .then(|| view! { <nav class="actions pager" aria-label="Pages">{first}{next}</nav> })
         .into_any()
