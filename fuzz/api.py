@@ -17,10 +17,11 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance"
 )
-# The first makes the portal connect to the address that it is given. The others would lock the
-# run out.
+# The first makes the portal connect to the address that it is given. The next two would lock the
+# run out, and the last never ends.
 LEFT_OUT = [
     "PUT /api/v1/sign-on/provider", "PATCH /api/v1/sign-on", "DELETE /api/v1/tokens/{id}",
+    "GET /api/v1/events",
 ]
 NAMES = {
     "cluster": "demo", "project": "climate", "account": "climate", "to_project": "climate",

@@ -19,13 +19,19 @@ const VIEWS = [
   { width: 1360, colorScheme: "light", isChecked: true },
 ] as const;
 
+/** A page is loaded, or changes in place. */
+function arrival(page: Page): Promise<unknown> {
+  return Promise.any([page.waitForEvent("load"), page.waitForRequest((request) => request.postData()?.includes('"is_refresh":false') ?? false)]);
+}
+
 /** Declares a test that walks these stops in the demo. */
 export function tour(role: string, topic: string, stops: Stop[]): void {
   test(`the ${role}'s ${topic} have no console error and no axe violation`, async ({ page, demo }) => {
     await signInAs(page, demo, role);
     for (const [name, step, heading] of stops) {
       await awake(page);
-      await Promise.all([page.waitForEvent("load"), step(page)]);
+      await Promise.all([arrival(page), step(page)]);
+      await expect(page.getByRole("main")).not.toHaveAttribute("aria-busy", "true");
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(heading);
       for (const { width, colorScheme, isChecked } of VIEWS) {
         if (!isChecked && !process.env.SCREENSHOTS) continue;

@@ -131,7 +131,7 @@ test("a new lead goes from first sign-on to a renewal", async ({ page, centre: {
     const refused = await call("POST", "/holds", hold(1, "duck", 51));
     expect([refused.status, await refused.json()]).toMatchObject([409, { code: "member_cap" }]);
     await become("duck");
-    await table(page, "Refusals, newest first").locator("tbody a").first().click();
+    await page.getByRole("link", { name: /was refused/ }).click();
     await expect(page.getByRole("main")).toContainText("Your share of the allocation has insufficient balance: 3000 < 3060");
   });
 

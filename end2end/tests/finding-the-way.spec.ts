@@ -42,7 +42,7 @@ test.describe("in Auckland", () => {
     await expect(page.getByText("your browser is in Pacific/Auckland")).toBeVisible();
     await expectAccessible(page);
     await button(page, "Use that zone").click();
-    await expect(page.getByRole("columnheader", { name: "When (Auckland time)" })).toBeVisible();
+    await expect(page.getByText("Times are in Auckland time")).toBeVisible();
     await link(page, "Choose your zone").click();
     await page.getByLabel("Time zone").selectOption("UTC");
     await button(page, "Save the time zone").click();
@@ -90,9 +90,9 @@ test("a manager cancels an allocation that has not begun", async ({ page, demo }
 test("a refusal leads a lead to the remedy, and a consultant to a ticket in its user's name", async ({ page, demo, request }) => {
   await signInAs(page, demo, "helpdesk");
   await page.goto(`${demo.url}/jobs`);
-  await page.getByLabel("State").selectOption("Refused");
+  await page.getByLabel("State", { exact: true }).selectOption("Refused");
   await button(page, "Filter").click();
-  await expect(page.getByLabel("State")).toHaveValue("REFUSED");
+  await expect(page.getByLabel("State", { exact: true })).toHaveValue("REFUSED");
   const rows = page.locator("tbody tr");
   await expect(rows.filter({ hasText: "Refused" })).toHaveCount(await rows.count());
   const user = await rows.first().getByRole("cell").filter({ hasText: /^[a-z]+\d*$/ }).first().innerText();

@@ -36,7 +36,7 @@ async function shownTotals(page: Page): Promise<Record<string, number>> {
   await expect(ranked.getByRole("columnheader").nth(2)).toHaveText("Debit (min)");
   const shown: Record<string, number> = {};
   for (const row of await ranked.locator("tbody tr").all()) {
-    shown[await row.getByRole("link").innerText()] = figure(await row.locator("td").nth(1).innerText());
+    shown[await row.getByRole("link").first().innerText()] = figure(await row.locator("td").nth(1).innerText());
   }
   return shown;
 }

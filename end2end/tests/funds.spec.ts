@@ -53,6 +53,7 @@ test("someone asks to join, is let in and takes over, and a manager closes and r
 
   await signInAs(page, demo, "lead");
   await look(page, "home-with-join-requests");
+  await page.getByRole("link", { name: /^puffin asks to join/ }).click();
   await button(page, "Accept puffin").click();
   await table(page, "Requests to join").getByRole("button", { name: "Decline" }).click();
   await expect(page.getByRole("status")).toContainText("is declined");

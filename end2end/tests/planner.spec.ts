@@ -74,7 +74,7 @@ test("a waiting job's explanation has its estimate, and the scorecard has Slurm'
   await page.goto(`${demo.url}/plan/waiting`);
   await page.getByRole("row", { name: /9 in 10/ }).getByRole("link").first().click();
   await link(page, "Why it waits").click();
-  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Why?");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Help");
   await expect(page.getByRole("region", { name: "Estimate" })).toContainText(/9 in 10 such jobs start.*Slurm's own guess/s);
   await link(page, "How such estimates turned out").click();
   await expect(page.getByRole("row", { name: /^Slurm, the same jobs/ })).toContainText(/\d%/);

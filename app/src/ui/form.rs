@@ -101,7 +101,7 @@ pub fn Form(
         .into_any(),
     };
     view! {
-        <form id=id.clone() class="form" method="post" action=action novalidate>
+        <form id=id.clone() class="form" method="post" action=action novalidate data-returned=state.values.is_some()>
             {hidden(FORM, &id)}
             {hidden(RETURN_TO, request.here())}
             {hidden(RETRY_KEY, new_secret().unwrap_or_default())}

@@ -188,7 +188,7 @@ impl Panel {
                 let share = percent(row.debit.0, total.0);
                 let meter = (bar(&[(row.colour, row.debit.0)], largest), view! { <span>{share.clone()}</span> });
                 match &row.isolating {
-                    Some(to) => view! { <a class="meter ranked" href=to.clone() title=format!("{share}: chart only {}", row.name)>{meter}</a> }.into_any(),
+                    Some(to) => view! { <a class="meter ranked" href=to.clone() title="Show only this user in the chart" aria-label=format!("{share}: chart only {}", row.name)>{meter}</a> }.into_any(),
                     None => view! { <span class="meter ranked">{meter}</span> }.into_any(),
                 }
             })

@@ -8,6 +8,8 @@ use web_sys::{Element, Event, HtmlInputElement, HtmlOptionElement, HtmlTemplateE
 use super::{all, focus_quietly};
 
 pub const NEW_PROPS: &str = "new-props";
+/// Marks a form that the server sent back. Its defaults are then what somebody typed.
+pub const RETURNED: &str = "data-returned";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -68,17 +70,21 @@ fn children(old: &Node, new: &Node, cause: Cause, is_touched: bool) -> Option<()
             None => node,
         });
     }
-    // What the last form did stays until the reader does something else.
-    let is_outcome = |node: &Node| {
-        let outcome = node.dyn_ref::<Element>().map(|node| node.matches("main > [role=status]"));
-        cause == Cause::Event && matches!(outcome, Some(Ok(true)))
+    // What the last form did stays until the reader does something else, and so do the fields of a
+    // form that is being filled in, such as its uploaded files.
+    let stays = match (is_touched, cause) {
+        (true, _) => "fieldset, .field, input:not([form])",
+        (false, Cause::Event) => "main > [role=status]",
+        (false, Cause::Reader) => ":not(*)",
     };
-    for (_, node) in unused.iter().filter(|(_, node)| !is_outcome(node)) {
-        old.remove_child(node).ok()?;
+    let (staying, gone): (Vec<Node>, _) = (unused.into_iter().map(|unused| unused.1))
+        .partition(|node| node.dyn_ref::<Element>().is_some_and(|node| node.matches(stays) == Ok(true)));
+    for node in gone {
+        old.remove_child(&node).ok()?;
     }
     let mut next = old.first_child();
     for node in wanted {
-        next = std::iter::successors(next, Node::next_sibling).find(|node| !is_outcome(node));
+        next = std::iter::successors(next, Node::next_sibling).find(|node| !staying.contains(node));
         match node.is_same_node(next.as_ref()) {
             true => next = node.next_sibling(),
             false => drop(old.insert_before(&node, next.as_ref()).ok()?),
@@ -101,7 +107,7 @@ fn update(old: &Node, new: &Node, cause: Cause, mut is_touched: bool) -> Option<
             old.set_attribute("data-props", &new.get_attribute("data-props")?).ok()?;
             return old.dispatch_event(&Event::new(NEW_PROPS).ok()?).ok().map(drop);
         }
-        "FORM" => is_touched = old.has_attribute("method") && has_typing(old),
+        "FORM" => is_touched = old.has_attribute(RETURNED) || (old.has_attribute("method") && has_typing(old)),
         // A form that is being filled in keeps what it was shown with, so that the server can
         // still tell its writer what has changed since.
         "INPUT" | "SELECT" | "TEXTAREA" if is_touched && !old.has_attribute("form") => {
@@ -138,7 +144,7 @@ fn attributes(old: &Element, new: &Element, cause: Cause) -> Option<()> {
         Vec::from_iter((0..list.length()).filter_map(|index| list.item(index)))
     };
     for gone in of(old).iter().map(web_sys::Attr::name) {
-        if gone != "open" && !new.has_attribute(&gone) {
+        if gone != "open" && gone != RETURNED && !new.has_attribute(&gone) {
             old.remove_attribute(&gone).ok()?;
         }
     }

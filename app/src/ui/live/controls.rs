@@ -13,6 +13,7 @@ use web_sys::{
 
 use super::IN_PLACE;
 use super::page::{History, here, is_on_this_page, page, reset_filters, set_busy, show, toast};
+use crate::ui::browser::merge::RETURNED;
 use crate::ui::browser::{after, around, find, focus_quietly, is_plain_click, listen, query_of};
 
 const TYPING_PAUSE_MILLISECONDS: u32 = 120;
@@ -126,6 +127,7 @@ fn submit(event: Event) -> Option<()> {
                 // If it is sent back, the server has what was typed.
                 if query_of(&form) == typed {
                     form.reset();
+                    _ = form.remove_attribute(RETURNED);
                 }
                 match is_on_this_page(&next) {
                     true => show(next, History::Replace, move || _ = fold_away(&form)),
