@@ -197,12 +197,16 @@ fn why(failure: &Failure) -> AnyView {
         )
     });
     let by_billing = || {
+        let limit = match failure.time_limit_minutes {
+            minutes if minutes % 60 == 0 => format!("{} h", grouped(minutes / 60)),
+            minutes => format!("{} min", grouped(minutes)),
+        };
         format!(
-            "A job must be able to pay for its whole time limit: size {} × {} min{} = {} min. {WHAT_SIZE_IS}",
+            "A job must be able to pay for its whole time limit: size {} × {}{} = {}. {WHAT_SIZE_IS}",
             grouped(failure.billing),
-            grouped(failure.time_limit_minutes),
+            limit,
             multipliers(failure.rate),
-            grouped(needed.0),
+            unit.short(*needed),
         )
     };
     let arithmetic = by_the_rules.unwrap_or_else(by_billing);

@@ -32,8 +32,8 @@ export const test = base.extend<TestFixtures, { demo: Portal }>({
       const errors: string[] = [];
       page.on("pageerror", (error) => errors.push(String(error)));
       page.on("console", (message) => {
-        // The stream of events keeps trying while a portal stops, or after a session has ended.
-        if (message.location().url.includes("/events?")) return;
+        // A live page keeps trying while its portal stops, or after its session has ended.
+        if (/\/(events\?|fn\/(page|unread))/.test(message.location().url) && /net::ERR|status of 401/.test(message.text())) return;
         if (["error", "warning"].includes(message.type())) errors.push(message.text());
       });
       await use(errors);

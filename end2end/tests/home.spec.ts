@@ -4,8 +4,8 @@ import { follow, menu, tour } from "../support/tour";
 
 const FIRST_SCREEN: Record<string, (string | RegExp)[]> = {
   member: [/will never start/, /(was|were) refused/, /died$/, /^Advice:/, /runs out on/],
-  lead: [/asks to join/, "A manager proposes another time", /runs out on/, "Last 28 days"],
-  manager: ["Decisions due", /^Runs out on/, /^Unused:/, /of \d+ nodes down/, /reported/i],
+  lead: ["A manager proposes another time", /runs out on/, "Last 28 days"],
+  manager: ["Decisions due", /^(Runs out on|Has run out)/, /of \d+ nodes down/, /reported/i],
   helpdesk: [/late$/, "Your tickets", /of \d+ jobs failed/],
 };
 
@@ -40,7 +40,7 @@ test("Help answers a question from the articles, and ends in a ticket that has i
   await button(page, "Explain it").click();
   await expect(link(page, "How much memory to ask for")).toBeVisible();
   await button(page, "Ask for help").click();
-  await expect(page.getByLabel("Description")).toHaveValue(question);
+  for (const label of ["Subject", "Description"]) await expect(page.getByLabel(label)).toHaveValue(question);
 
   for (const path of ["/refusals", "/tickets", "/why/check"]) {
     await page.goto(demo.url + path);

@@ -90,6 +90,16 @@ test("jobs are filtered as one types, sorted, paged and trimmed, and Back undoes
   expect(loads()).toBe(0);
 });
 
+test("a date that is wrong while it is typed does not take the focus", async ({ page, demo }) => {
+  await open(page, demo, "member", "/jobs?from=2026-09-01&to=2026-12-20");
+  const field = page.getByLabel("Started until");
+  await field.press("1");
+  await expect(field).toHaveAttribute("aria-invalid", "true");
+  await expect(field).toBeFocused();
+  await field.fill("2026-11-20");
+  await expect(page.getByRole("alert")).toBeHidden();
+});
+
 test("projects and tickets are found by the start of a word, and sorted", async ({ page, demo }) => {
   let loads = await open(page, demo, "manager", "/projects");
   await link(page, "Members").click();
@@ -138,8 +148,8 @@ test("a drag on the calendar gives a reservation its times, its price and its de
   await look(page, "reservation-dragged");
 
   for (const key of ["ArrowRight", "Shift+ArrowLeft"]) await calendar.press(key);
-  await expect(price).toContainText(/60 nodes for (9|15)\sh/);
-  await expect(page.getByLabel("End", { exact: true })).toHaveValue(/T(18|21):00$/);
+  await expect(price).toContainText(/60 nodes for 15\sh/);
+  await expect(page.getByLabel("End", { exact: true })).toHaveValue(/T21:00$/);
   await expect(calendar).toBeFocused();
   expect(loads()).toBe(0);
 });

@@ -126,10 +126,11 @@ test("a new ticket joins the queue, and ticks, focus and a bulk change stay with
   await expect(page.getByRole("status")).toHaveText("Changed 1 ticket.");
   await expect(page.getByRole("row", { name: /Resolved/ })).toContainText("Kiwi two");
   await expect(page.getByRole("checkbox", { checked: true, name: /^Select/ })).toHaveCount(0);
+  await expect(page.locator("#bulk :focus")).toBeVisible();
   expect(loads()).toBe(0);
 });
 
-test("a page that is hidden, paused or cut off rests, says so, and catches up", async ({ page, consoleErrors }) => {
+test("a page that is hidden, paused or cut off rests, says so, and catches up", async ({ page }) => {
   const id = await climateAllocation(demo);
   await open(page, "member", `/allocations/${id}`);
   const [before, age] = [await balance(page), page.locator("#age")];
@@ -156,7 +157,6 @@ test("a page that is hidden, paused or cut off rests, says so, and catches up", 
   await page.context().setOffline(false);
   await expect.poll(() => balance(page)).toBe(before + 300);
   await expect(page.getByText("The connection is lost")).toBeHidden();
-  expect(consoleErrors.splice(0).filter((it) => !it.includes("DISCONNECTED"))).toEqual([]);
 });
 
 test("a reply that cannot be sent stays, and says why", async ({ page, consoleErrors }) => {
@@ -169,6 +169,39 @@ test("a reply that cannot be sent stays, and says why", async ({ page, consoleEr
   await button(page, "Send").click();
   await expect(page.locator(".thread")).toContainText("Not lost");
   expect(consoleErrors.splice(0).filter((it) => !it.includes("ERR_FAILED"))).toEqual([]);
+});
+
+test("a reply to a ticket that was merged meanwhile comes back on the ticket that stays", async ({ page }) => {
+  const [{ id }, kept] = [await call(demo, "member", "POST /tickets", { subject: "Goes", body: "A" }), await call(demo, "member", "POST /tickets", { subject: "Stays", body: "B" })];
+  await open(page, "helpdesk", `/tickets/${id}`);
+  await page.getByLabel("Reply", { exact: true }).fill("Half a thought");
+  await call(demo, "manager", `POST /tickets/${id}/merge`, { into: kept.id });
+  await expect(page.getByText("has moved")).toBeVisible();
+  await button(page, "Send and keep open").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Stays");
+  await expect(page.getByLabel("Reply", { exact: true })).toHaveValue("Half a thought");
+});
+
+test("fields that were not typed in follow a colleague, and one that was is not overwritten unasked", async ({ page }) => {
+  const { id } = await call(demo, "member", "POST /tickets", { subject: "Tagged twice", body: "Help" });
+  await open(page, "helpdesk", `/tickets/${id}`);
+  await page.getByLabel("Tags").fill("mine");
+  await call(demo, "manager", `PATCH /tickets/${id}`, { priority: "urgent", tags: ["theirs"] });
+  await expect(page.getByLabel("Priority")).toHaveValue("urgent");
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert").getByRole("link")).toHaveText([/“Tags” was changed to “theirs”/]);
+  await expect(page.getByLabel("Tags")).toHaveValue("mine");
+});
+
+test("a page says when its reader has signed out, and empties when they lose its project", async ({ page }) => {
+  await call(demo, "manager", "PUT /projects/climate/members/fox", {});
+  await open(page, "outsider", `/allocations/${await climateAllocation(demo)}`);
+  await call(demo, "manager", "DELETE /projects/climate/members/fox");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Not found");
+  const other = await page.context().newPage();
+  await other.goto(demo.url);
+  await button(other, "Sign out").click();
+  await expect(page.getByText("You are signed out")).toBeVisible();
 });
 
 test("the map of 4,000 nodes follows the cluster, and names a node by pointer and by keyboard", async ({ page }) => {

@@ -20,7 +20,7 @@ tour("manager", "queue and corrections", [
 
 test("the home page warns of the purge, and a funder's auditor sees only that funder", async ({ page, demo }) => {
   await signInAs(page, demo, "member");
-  await expect(page.getByRole("main")).toContainText(/GiB of climate on scratch is near the purge of files older than 90 days/);
+  await expect(page.getByRole("main")).toContainText(/GiB of climate will be deleted/);
   await button(page, "Sign out").click();
   await signInAs(page, demo, "funder");
   await expect(link(page, "climate · CPU")).toBeVisible();

@@ -116,7 +116,7 @@ pub fn chart(
     let mut series = vec![
         line("Unspent", "series-1", Style::Area, &|day| burn_down.unspent(day)),
         line("Forecast", "series-6", Style::Dashed, &|day| burn_down.forecast(day)),
-        line("Even pace", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
+        line("If spent evenly", "others", Style::Dashed, &|day| burn_down.even_pace(day)),
     ];
     // The ceiling on spending is a floor under what is unspent.
     let has_ceiling =

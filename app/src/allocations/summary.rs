@@ -29,7 +29,7 @@ pub fn status(allocation: &Allocation) -> (Tone, &'static str) {
             (Tone::Bad, "Cap reached")
         }
         Forecast::Idle | Forecast::Lasts { .. } if allocation.unbooked > Minutes::ZERO => {
-            (Tone::Warn, "Usage waits")
+            (Tone::Warn, "Not all charged yet")
         }
         Forecast::Idle => (Tone::Plain, "Idle"),
         Forecast::RunsOut { .. } => (Tone::Warn, "Runs out early"),
@@ -227,7 +227,7 @@ pub fn overview(allocation: &Allocation) -> AnyView {
         format!(" Another {} follows a progress report.", unit.short(allocation.withheld))
     });
     let size = (allocation.resource == Resource::Storage)
-        .then_some("Here a GiB means one that is stored for the whole period. ");
+        .then_some("The parts above are averages over the whole period, so storing less so far leaves more room now. ");
     let (figure, meaning) = headline(allocation, false);
     view! {
         <div class="overview">

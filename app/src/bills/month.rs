@@ -34,7 +34,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
             .view("No payer owes anything.");
         let unpaid = month.without_payer.iter().map(|bill| {
             let lines = super::lines(&format!("Usage without a payer, in {}", bill.currency), month.month, &bill.lines, &bill.total);
-            let title = format!("{} has no payer", bill.total);
+            let title = format!("{} is billed to nobody", bill.total);
             view! { <Card title>{lines}<p class="hint">"If such a project gets its first payer later, this usage goes on that payer's next bill."</p></Card> }
         });
         let closed = month.closed_at.zip(month.closed_by.clone()).map(|(at, by)| format!("Closed by {by} on {}. ", format::moment(at)));
@@ -99,7 +99,7 @@ pub async fn adjust(request: PageRequest) -> Result<Response> {
 fn effect(draft: &MonthOfBills) -> String {
     let unpaid = match &months::sums(&draft.without_payer)[..] {
         [] => String::new(),
-        sums => format!(" Usage worth {} has no payer.", in_words(sums)),
+        sums => format!(" Usage worth {} is billed to nobody.", in_words(sums)),
     };
     let (bills, sum) =
         (counted(draft.bills.len() as i64, "bill"), in_words(&months::sums(&draft.bills)));

@@ -70,7 +70,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
                         {number("gpus", "GPUs each", "", "")}
                         {number("memory_gib", "GiB each", "", "")}
                     </div>
-                    <p class="about">"The spread is the standard deviation of the run times, against their mean."</p>
+                    <p class="about">"The spread is how much the run times vary: 20 means by about a fifth of their mean."</p>
                     {field("project", "Project", "", Kind::Select(projects), "")}
                     <details open=shows_more>
                         <summary>"More clusters, and each plan's settings"</summary>
@@ -147,7 +147,7 @@ fn recommendation(comparison: &Comparison) -> AnyView {
         );
     };
     let about = format!(
-        "All done in about {}{}, at a cost of {}. Of the plans that {}need few submissions, none has a clearly lower product of time and cost.",
+        "All done in about {}{}, at a cost of {}. Of the plans that {}need few submissions, it has the best balance of speed and cost.",
         time(best.seconds_to_100),
         range(best).map(|range| format!(" ({range})")).unwrap_or_default(),
         unit.short(best.cost),

@@ -78,12 +78,12 @@ impl Centre {
             ),
             (
                 counts.expiring,
-                format!("of them end within {EXPIRING_DAYS} days"),
+                format!("allocations end within {EXPIRING_DAYS} days"),
                 sorted_list(Order::Expiring),
             ),
             (
                 counts.idle,
-                format!("of them had no job for {IDLE_DAYS} days"),
+                format!("allocations had no job for {IDLE_DAYS} days"),
                 sorted_list(Order::Idle),
             ),
             (

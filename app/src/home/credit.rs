@@ -20,9 +20,10 @@ pub struct Credit {
 }
 
 impl Credit {
-    pub async fn load(request: &PageRequest) -> Result<Self> {
+    /// Those of the reader's own projects, or else all that they may see.
+    pub async fn load(request: &PageRequest, mine: bool) -> Result<Self> {
         let (portal, actor) = request.parts()?;
-        let current = Filter { mine: true, current: true, inherited: true, ..Filter::default() };
+        let current = Filter { mine, current: true, inherited: mine, ..Filter::default() };
         let allocations = allocations::list(portal, actor, &current, &Paging::default()).await?;
         Ok(Self { courses: course::of(portal, actor, &allocations.items).await?, allocations })
     }
@@ -40,7 +41,7 @@ impl Credit {
             .allocations
             .next
             .as_ref()
-            .map(|_| anchor("/allocations?current=true&mine=true", "All of them"))
+            .map(|_| anchor("/allocations?current=true", "All of them"))
             .into_any();
         (!rows.is_empty()).then(|| {
             view! { <Card title="What is left" id="credit" more><div>{rows}</div></Card> }

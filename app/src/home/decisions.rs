@@ -82,19 +82,22 @@ impl Decisions {
             let unit = one.denomination(unit);
             format!("{} {}", unit.brief(amount), unit.name(one.resource))
         };
-        let mut short = running_out.iter().filter_map(|one| {
-            let Forecast::RunsOut { on } = one.forecast else { return None };
-            Some(Need {
-                tone: Tone::Warn,
-                what: name(one),
-                detail: format!(
-                    "Runs out on {}, with {} left now",
-                    format::date(on),
-                    words(one, one.balance)
+        let mut short = running_out.iter().map(|one| {
+            let (tone, detail) = match one.forecast {
+                Forecast::RunsOut { on } => (
+                    Tone::Warn,
+                    format!(
+                        "Runs out on {}, with {} left now",
+                        format::date(on),
+                        words(one, one.balance)
+                    ),
                 ),
-                action: "Open",
-                address: address(one),
-            })
+                _ => (
+                    Tone::Bad,
+                    format!("Has run out, and ends on {}", format::date(one.period().to)),
+                ),
+            };
+            Need { tone, what: name(one), detail, action: "Open", address: address(one) }
         });
         let mut unused = lapsing.iter().map(|lapse| Need {
             tone: Tone::Plain,

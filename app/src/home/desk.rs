@@ -67,7 +67,7 @@ impl Desk {
             let list = needs::folded(tickets.iter().map(of_ticket).collect(), 2, empty);
             view! { <Card title id more>{list}</Card> }
         });
-        let failing = self.failing.iter().map(|person| Need {
+        let failing = self.failing.iter().take(2 * ROWS as usize).map(|person| Need {
             tone: Tone::Warn,
             what: format!(
                 "{}: {} of {} failed",

@@ -82,7 +82,9 @@ impl Jobs {
         let next = next
             .map(|(_, timing)| format!(", next {}", timing.headline().to_lowercase()))
             .unwrap_or_default();
-        let text = format!("{running} running, {} waiting{next}", count(waiting.len(), has_more));
+        let waits = (!waiting.is_empty())
+            .then(|| format!(", {} waiting{next}", count(waiting.len(), has_more)));
+        let text = format!("{running} running{}", waits.unwrap_or_default());
         (!self.running.is_empty() || !waiting.is_empty())
             .then(|| view! { <a class="phone-only" href="#jobs">{text}</a> }.into_any())
     }

@@ -46,7 +46,7 @@ fn card(cluster: &ClusterStatus, queue: &Queue, is_named: bool) -> AnyView {
             })
         })
         .number("Waiting", |load| grouped(load.waiting_jobs))
-        .number("Usual wait", |load| load.usual_wait_seconds.map(|wait| if wait < 60 { "None".to_owned() } else { roughly(wait) }))
+        .number("Usual wait", |load| load.usual_wait_seconds.map(|wait| if wait < 60 { "At once".to_owned() } else { roughly(wait) }))
         .view("The portal knows no partition yet.");
     let nodes = match cluster.nodes - cluster.nodes_in_service {
         _ if cluster.nodes == 0 => None,

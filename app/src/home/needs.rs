@@ -9,6 +9,7 @@ use purser_service::members::joining::{self, JoinRequest};
 use purser_service::paging::Paging;
 use purser_service::requests::read::{self as requests, Request};
 use purser_service::reservations::read::{self as reservations, Reservation};
+use purser_service::storage::usage::{self, PurgeWarning};
 use purser_service::tickets::queue::{self, TicketFilter, TicketSummary, TicketView};
 use purser_service::why::habits;
 use purser_service::why::troubles::{self, Trouble, TroubleKind};
@@ -27,6 +28,7 @@ pub struct Needs {
     requests: Vec<Request>,
     reservations: Vec<Reservation>,
     tickets: Vec<TicketSummary>,
+    purges: Vec<PurgeWarning>,
     advice: Option<Habit>,
 }
 
@@ -45,6 +47,7 @@ impl Needs {
                 Err(Error::Forbidden(_)) => Vec::new(),
                 page => page?.items,
             },
+            purges: usage::purge_warnings(portal, actor).await?,
             advice: habits::own(portal, actor).await?.into_iter().next(),
         })
     }
@@ -54,8 +57,9 @@ impl Needs {
         let questions = (self.asking_to_join.iter().map(of_joining))
             .chain(self.reservations.iter().map(of_reservation))
             .chain(self.requests.iter().map(of_request))
+            .chain(self.purges.iter().map(of_purge))
             .chain(self.tickets.iter().filter_map(of_ticket));
-        let (waiting, questions): (Vec<_>, Vec<_>) =
+        let (waiting, mut questions): (Vec<_>, Vec<_>) =
             questions.partition(|need| need.tone == Tone::Plain);
         // Ten failures must not hide a refusal or a question.
         let is_pressing = |at: usize| {
@@ -67,9 +71,14 @@ impl Needs {
             let chosen = (0..self.troubles.len()).filter(|at| is_pressing(*at) == wanted);
             Vec::from_iter(chosen.map(|at| Need::of_trouble(&self.troubles[at])))
         });
-        let shown = (pressing.len() + questions.len()).clamp(3, 5);
+        // A job that has died is past, and a question still waits.
+        let (stopped, died): (Vec<_>, Vec<_>) =
+            pressing.into_iter().partition(|need| need.tone == Tone::Bad);
+        let later = questions.split_off(questions.len().min(4 - stopped.len()));
+        let first = Vec::from_iter(stopped.into_iter().chain(questions).chain(died));
+        let shown = first.len().max(3);
         let all = needs::folded(
-            [pressing, questions, rest].into_iter().flatten().collect(),
+            first.into_iter().chain(later).chain(rest).collect(),
             shown,
             "Nothing needs you now.",
         );
@@ -136,6 +145,23 @@ fn of_ticket(ticket: &TicketSummary) -> Option<Need> {
     };
     let (what, address) = (ticket.subject.clone(), format!("/tickets/{}", ticket.id));
     Some(Need { tone, what, detail: detail.to_owned(), action, address })
+}
+
+fn of_purge(warning: &PurgeWarning) -> Need {
+    Need {
+        tone: Tone::Warn,
+        what: format!(
+            "{} of {} will be deleted",
+            crate::storage::size(warning.near_purge_bytes),
+            warning.project
+        ),
+        detail: format!(
+            "{} removes files after {} days, so move what you need",
+            warning.file_system, warning.purge_days
+        ),
+        action: "Look",
+        address: format!("{}/storage", link::project(&warning.project)),
+    }
 }
 
 fn of_advice(habit: &Habit) -> Need {

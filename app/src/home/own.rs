@@ -6,7 +6,6 @@ use purser_service::paging::Paging;
 use purser_service::projects::{self, ProjectSummary};
 use purser_service::queries::fair_share;
 use purser_service::queries::usage::Share;
-use purser_service::storage::usage::{self, PurgeWarning};
 
 use super::credit::Credit;
 use super::jobs::Jobs;
@@ -24,7 +23,6 @@ pub struct Own {
     other_projects: Vec<ProjectSummary>,
     /// Unbooked usage, by project name.
     unbooked: Vec<(String, Vec<Share>)>,
-    purges: Vec<PurgeWarning>,
     /// Where the centre has no balances, these take the place of the allocations.
     standings: Option<Vec<fair_share::Standing>>,
 }
@@ -50,9 +48,8 @@ impl Own {
                 false => None,
             },
             needs: Needs::load(request).await?,
-            credit: Credit::load(request).await?,
+            credit: Credit::load(request, true).await?,
             jobs: Jobs::load(request).await?,
-            purges: usage::purge_warnings(portal, actor).await?,
             first_project,
             other_projects,
             unbooked,
@@ -85,7 +82,7 @@ impl Own {
             {heading}
             <div class="home">
                 <div class="stack">{needs}{jobs}</div>
-                <div class="stack">{credit}{self.purges.iter().map(crate::storage::purge_notice).collect_view()}{under_way}</div>
+                <div class="stack">{credit}{under_way}</div>
             </div>
             {others}
         }

@@ -67,7 +67,7 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let uncovered = unbooked::notices(&allocation.project, &uncovered);
         let rules = crate::rules::outlook::cards(&allocation, &outlook);
         let hint = match is_storage {
-            true => "Each day spends its share of the GiB that were kept on it. What is not used now can be used later.",
+            true => "Storage is counted day by day. What you do not use now, you can use later.",
             false => "A running job holds its cost up to its time limit. When it ends, it spends what it used and the rest comes back. A reservation holds its price until it ends.",
         };
         view! {

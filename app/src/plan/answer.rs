@@ -21,6 +21,15 @@ pub(super) fn summary(estimate: &Estimate) -> AnyView {
         .into_any()
 }
 
+pub(super) fn brief(estimate: &Estimate) -> String {
+    let unit = estimate.cost_unit(centre::unit(estimate.resource));
+    let start = match estimate.lacks_funding() {
+        true => "Cannot be paid for".to_owned(),
+        false => format!("Start: {}", estimate.timing.headline().to_lowercase()),
+    };
+    format!("At most {} · {start}", unit.short(estimate.most_cost()))
+}
+
 fn refusal(estimate: &Estimate, unit: purser_domain::Denomination) -> Option<AnyView> {
     let funding = estimate.funding.as_ref()?;
     let remedy = match *funding {

@@ -17,6 +17,8 @@ const PAUSE_MILLISECONDS: u32 = 200;
 /// The answer as HTML from the server, so that the browser needs none of the code that words it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
+    /// The cost and the start in one line, to stand beside the sliders.
+    pub brief: String,
     pub summary_html: String,
     pub details_html: String,
     pub errors: Vec<FieldError>,
@@ -154,7 +156,7 @@ pub fn WhatIfForm(
                     {field("gpus", "GPUs", None, Kind::Number)}
                     {field("memory_gib", "Memory (GiB)", None, Kind::Number)}
                 </div>
-                <p class="about">"Of the whole job. Nodes without a number of cores are whole nodes."</p>
+                <p class="about">"Of the whole job. Leave the cores empty to get whole nodes."</p>
                 {field(
                     "time_limit_minutes",
                     "Time limit",
@@ -174,6 +176,7 @@ pub fn WhatIfForm(
             <div class="plan-details">
                 <div class="card sliders" hidden=move || answer.with(|answer| answer.sliders.is_empty())>
                     {slider(answer, 0, "Size")}{slider(answer, 1, "Time asked for")}
+                    <p class="brief">{move || answer.with(|answer| answer.brief.clone())}</p>
                 </div>
                 <section
                     class="card answer"

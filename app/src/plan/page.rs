@@ -90,6 +90,7 @@ pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -
     let sliders = super::sliders::of(hardware, values);
     Ok(match estimate(request, &partitions, values).await {
         Ok(estimate) => Answer {
+            brief: answer::brief(&estimate),
             summary_html: answer::summary(&estimate).to_html(),
             details_html: findings + &options::view(&estimate, &partitions, values).to_html(),
             errors: Vec::new(),
@@ -98,6 +99,7 @@ pub(super) async fn answer(request: &PageRequest, values: &[(String, String)]) -
         Err(error) => {
             let errors = mistakes(error)?;
             Answer {
+                brief: "A field needs correcting.".to_owned(),
                 summary_html: answer::mistakes(&errors).to_html(),
                 details_html: findings,
                 errors,

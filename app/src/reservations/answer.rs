@@ -94,10 +94,10 @@ impl Answer {
             .then(|| view! { <div><h2>"The nearest that is free"</h2><ul class="choices-of-time">{choices.collect_view()}</ul></div> });
         (
             price(request, quote, nodes, zone),
-            days(request, quote, typed_in),
             obstacles(quote, zone),
             choices,
             is_short,
+            days(request, quote, typed_in),
             queue(quote),
         )
             .into_any()

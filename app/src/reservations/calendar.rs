@@ -44,7 +44,7 @@ pub fn view(calendar: &Calendar, chosen: &[Span], now: DateTime<Utc>, form: Opti
         .step_by(HOURS_IN_A_SLOT as usize)
         .map(|hour| view! { <th scope="col">{format!("{hour:02}")}</th> });
     let caption = format!(
-        "Free nodes of {}, out of {}, in three-hour steps ({})",
+        "Nodes of {} that are free to reserve, out of {}, in three-hour steps ({})",
         calendar.partition,
         grouped(calendar.nodes),
         calendar.timezone.replace('_', " ")

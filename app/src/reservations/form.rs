@@ -189,7 +189,7 @@ fn fields(values: &Values, projects: &[String], places: &[(Partition, String)]) 
         {field("timezone", "Time zone", zones, "")}
         <div class="row wide">
             {field("every", "Repeat", every, "At the same times on the clock")}
-            {field("times", "How many times", Kind::Number, "The first counts")}
+            {field("times", "How many times", Kind::Number, "Including the first")}
         </div>
         {field("users", "Who may use it", Kind::Name, "User names. Empty is the whole project")}
         {field("reason", "Reason", Kind::Lines, "What the nodes are for, and why the ordinary queue will not do")}

@@ -48,11 +48,10 @@ pub fn summary(impact: Option<&Impact>) -> AnyView {
             "No other project's job would wait noticeably longer.".to_owned()
         }
         Ok(Effect { delay, jobs, .. }) => format!(
-            "About {} of {} would start later, by {} at most and {} hours in all.",
+            "About {} of {} would start later, by {} at most.",
             grouped(delay.delayed_jobs),
             counted(*jobs, "other job"),
-            to_the_minute(delay.longest_delay_seconds),
-            hours(delay.added_wait_seconds)
+            to_the_minute(delay.longest_delay_seconds)
         ),
     };
     let basis = match impact.basis {
@@ -100,12 +99,15 @@ pub fn card(impact: &Impact, reservation: &Reservation) -> AnyView {
     });
     let text = |text: String| Some(text.into_any());
     let totals = facts(vec![
-        ("Idle while nodes drain", text(format!("{} node-hours", hours(middle.idle_node_seconds)))),
+        ("Left empty beforehand", text(format!("{} node-hours", hours(middle.idle_node_seconds)))),
         (
             "Others' jobs delayed",
             text(format!("{} of {}", grouped(middle.delay.delayed_jobs), grouped(middle.jobs))),
         ),
-        ("Added wait, in all", text(format!("{} h", hours(middle.delay.added_wait_seconds)))),
+        (
+            "Added wait, less what some gain",
+            text(format!("{} h", hours(middle.delay.added_wait_seconds))),
+        ),
         ("Longest delay", text(to_the_minute(middle.delay.longest_delay_seconds))),
     ]);
     let weeks = (impact.effects.len() > 1).then(|| {

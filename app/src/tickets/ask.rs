@@ -79,8 +79,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         projects::list(portal, actor, &mine, &Paging::first(paging::MAX_SIZE)).await?.items;
     let projects = Vec::from_iter(projects.into_iter().map(|project| project.name));
 
+    // A short question from Help is its own subject.
+    let question = lines_in(values, "body")
+        .filter(|body| returned.is_none() && body.len() <= 200 && !body.contains('\n'));
     let known = [
-        ("subject", &preview.subject),
+        ("subject", &preview.subject.clone().or(question)),
         ("jobs", &preview.jobs),
         ("machine", &preview.machine),
         ("project", &preview.project),

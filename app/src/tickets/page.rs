@@ -1,6 +1,6 @@
 //! One ticket.
 
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::Response;
 use leptos::prelude::*;
 use purser_service::notices::inbox;
 use purser_service::tickets::{context, incidents, read, triage, viewers};
@@ -19,9 +19,11 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let ticket = read::get(portal, actor, asked).await?;
     let summary = &ticket.summary;
     if summary.id != asked {
-        return Ok(Redirect::to(&parts::address(summary.id)).into_response());
+        return request.moved_to(&parts::address(summary.id)).await;
     }
-    inbox::read_about(portal, actor, &parts::address(summary.id)).await?;
+    if !request.is_refresh() {
+        inbox::read_about(portal, actor, &parts::address(summary.id)).await?;
+    }
     let composer = Composer::load(&request, &ticket).await?;
     let (mut context, mut consultants, mut incident) = (None, Vec::new(), None);
     let mut others = Vec::new();

@@ -12,6 +12,8 @@ pub fn pages(actor: &Actor) -> Vec<(&'static str, &'static str)> {
     let (is_desk, is_manager) = (actor.can(Power::Advise), actor.can(Power::MoveCredit));
     let further = [
         ("/why/check", "Check a script", true),
+        ("/why", "Why a job failed or waits", true),
+        ("/plan/campaign", "Plan a campaign", true),
         ("/plan/waiting", "Waiting jobs", true),
         ("/refusals", "Refused jobs", !centre::rules().is_without_balances),
         ("/tickets", "Your tickets", !is_desk),

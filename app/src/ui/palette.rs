@@ -20,6 +20,8 @@ pub struct Place {
 /// Exact matches come first, then pages, then the other results of the search.
 #[server(prefix = "/fn", endpoint = "places", input = Json)]
 async fn places(text: String) -> Result<Vec<Place>, ServerFnError> {
+    use purser_service::projects;
+
     use crate::web::link;
 
     let request = expect_context::<crate::web::PageRequest>();
@@ -35,10 +37,26 @@ async fn places(text: String) -> Result<Vec<Place>, ServerFnError> {
         path: path.to_owned(),
     };
     let lower = text.to_lowercase();
-    let mut pages = super::menu::pages(actor);
+    let mut pages = Vec::from_iter(
+        super::menu::pages(actor)
+            .into_iter()
+            .map(|(title, path)| (title.to_owned(), path.to_owned())),
+    );
+    for tab in ["Members", "Storage"]
+        .into_iter()
+        .filter(|tab| lower.len() > 1 && tab.to_lowercase().starts_with(&lower))
+    {
+        let own = projects::Filter { mine: true, ..Default::default() };
+        for project in projects::list(portal, actor, &own, &Default::default()).await?.items {
+            pages.push((
+                format!("{tab} of {}", project.name),
+                format!("{}/{}", link::project(&project.name), tab.to_lowercase()),
+            ));
+        }
+    }
     pages.retain(|(title, _)| title.to_lowercase().contains(&lower));
     pages.sort_by_key(|(title, _)| !title.to_lowercase().starts_with(&lower));
-    let pages = pages.into_iter().map(|(title, path)| (1, page(title, path)));
+    let pages = pages.into_iter().map(|(title, path)| (1, page(&title, &path)));
     let hits = hits.into_iter().map(|hit| {
         let kind = super::format::capitalized(hit.kind.as_str());
         (

@@ -45,18 +45,19 @@ fn watch(form: &str, id: String, fields: Option<Vec<String>>) -> Option<()> {
     let (form, place) =
         (find::<HtmlFormElement>(&format!("#{form}"))?, find::<Element>(&format!("#{id}"))?);
     let (asking, keystrokes) = (OneAtATime::default(), Rc::new(Cell::new(0_u32)));
-    let shared = Rc::new((form.clone(), place.clone(), id, asking.clone(), keystrokes.clone()));
+    let shared = Rc::new((form.clone(), place.clone(), id, keystrokes.clone()));
     let ask = move || {
         let shared = shared.clone();
         async move {
-            let (form, place, id, asking, keystrokes) = &*shared;
+            let (form, place, id, keystrokes) = &*shared;
             let keystroke = keystrokes.get();
             let silence =
                 "<p class='empty'>The portal did not answer. Change a field to try again.</p>";
             let html = beside(id.clone(), query_of(form)?).await;
+            // It would take back what a drag has marked since.
+            (keystrokes.get() == keystroke).then_some(())?;
             merge(place, html.as_deref().unwrap_or(silence), Cause::Reader);
-            let is_busy = asking.is_outdated() || keystrokes.get() != keystroke;
-            place.set_attribute("aria-busy", &is_busy.to_string()).ok()
+            place.set_attribute("aria-busy", "false").ok()
         }
     };
     if fields.is_some() {

@@ -2,7 +2,8 @@
 
 use purser_domain::{Factor, Factors};
 
-pub const WHAT_SIZE_IS: &str = "A job's size is one figure for its cores, memory and GPUs together, which Slurm calls billing.";
+pub const WHAT_SIZE_IS: &str =
+    "A job's size is one figure for its cores, memory and GPUs together.";
 
 /// ` × 2 for the partition × 0.5 for the QOS`, without those that change nothing.
 pub fn multipliers(rate: Factors) -> String {

@@ -1,5 +1,7 @@
 //! The server's side of pages that change without a reload.
 
+use std::time::Duration;
+
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
@@ -13,7 +15,9 @@ use super::{PageRequest, link};
 use crate::ui::live::{Behaviour, Rendered};
 
 /// One snapshot refreshes every open page. They take turns, and leave the rest of the server free.
-static REFRESHES: Semaphore = Semaphore::const_new(2);
+static REFRESHES: Semaphore = Semaphore::const_new(1);
+/// A page that takes longer is probably waiting, and must not hold up everyone else's.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 /// In a request's extensions, it asks for a page's content instead of its document.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,16 +38,27 @@ impl PageRequest {
         address: &str,
         is_refresh: bool,
     ) -> Result<Option<Rendered>> {
-        let _turn = if is_refresh { REFRESHES.acquire().await.ok() } else { None };
+        let turn = if is_refresh { REFRESHES.acquire().await.ok() } else { None };
         let request = Request::get(link::local(Some(address)))
             .extension(self.session.clone())
             .extension(if is_refresh { InPlace::Refresh } else { InPlace::Visit });
         let Ok(request) = request.body(Body::empty()) else { return Ok(None) };
-        let Ok(mut page) = pages.0.clone().oneshot(request).await;
+        let mut rendering = std::pin::pin!(pages.0.clone().oneshot(request));
+        let soon = tokio::time::timeout(LONGEST_TURN, &mut rendering).await;
+        drop(turn);
+        let Ok(mut page) = match soon {
+            Ok(page) => page,
+            Err(_) => rendering.await,
+        };
         match page.status().is_server_error() {
             true => Err(Error::Unavailable),
             false => Ok(page.extensions_mut().remove()),
         }
+    }
+
+    /// Whether the page is rendered although nobody may be looking at it.
+    pub fn is_refresh(&self) -> bool {
+        self.in_place == Some(InPlace::Refresh)
     }
 
     /// Lists what each page follows. Other pages only count the unread notices.
@@ -85,6 +100,7 @@ impl PageRequest {
             links_in_place: follows.is_some(),
             forms_in_place: ["/tickets", "/tickets/{id}", "/notices"].contains(&self.route()),
             hears_events,
+            reader: self.actor().map_or(0, |actor| actor.id.0),
             read_at: self.received_at,
         }
     }

@@ -168,6 +168,16 @@ impl PageRequest {
         self.remember(INTERRUPTED, flash).await
     }
 
+    /// Redirects to where this page has moved, with the notice or the form that came back to it.
+    pub async fn moved_to(&self, to: &str) -> Result<Response> {
+        match self.flash.clone() {
+            Some(flash) => {
+                self.redirect(to, Flash { path: Flash::for_page(to).path, ..flash }).await
+            }
+            None => Ok(Redirect::to(to).into_response()),
+        }
+    }
+
     fn as_typed(&self, errors: Vec<FieldError>, review: Option<(String, String)>) -> Returned {
         let form = self.value(FORM).unwrap_or_default().to_owned();
         let mut values = self.values.clone();

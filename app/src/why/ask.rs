@@ -43,6 +43,9 @@ pub async fn page(request: PageRequest) -> Result<Response> {
     let (advice, troubles, related) = match &answer {
         None => (habits::own(portal, actor).await?, troubles::own(portal, actor).await?, None),
         Some(answer) if answer.job.is_some() => Default::default(),
+        Some(answer) if is_a_question(answer, &text) => {
+            (Vec::new(), troubles::own(portal, actor).await?, related(&request, &text).await?)
+        }
         Some(_) => (Vec::new(), Vec::new(), related(&request, &text).await?),
     };
     let clusters = cluster_names(&request).await?;
@@ -54,17 +57,19 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         let cluster = cluster_field(clusters, answer.as_ref().and_then(|answer| answer.cluster.clone()).or(cluster));
         let troubles = (!troubles.is_empty())
             .then(|| needs::card("Your jobs in trouble", ().into_any(), troubles.iter().map(Need::of_trouble).collect(), ""));
+        let (troubles_before, troubles_after) = if answer.is_some() { (troubles, None) } else { (None, troubles) };
         let person = answer.is_none().then(|| button("/tickets/new", "Ask a person"));
         view! {
             {heading("Help", "Ask about a job or anything else. If the portal has no answer, the help desk will.")}
             {answer.as_ref().map(|answer| answer_view(answer, &text, related.as_ref()))}
+            {troubles_before}
             {waiting.first_start(anchor("/plan/scorecard", "How such estimates turned out"))}
             <form class="card form paste" method="post" action="/why">
                 {text_field("text", "A job's id, a question, or whatever you saw", hint, text, mistake)}
                 {cluster}
                 <p class="actions"><button class="primary">"Explain it"</button>{person}</p>
             </form>
-            {troubles}
+            {troubles_after}
             {advice_card(&advice)}
         }
     }))
@@ -83,14 +88,24 @@ async fn related(request: &PageRequest, text: &str) -> Result<Option<TicketPrevi
     }
 }
 
+/// Whether a text is somebody's own question, in which the explainer has found no message.
+fn is_a_question(answer: &Answer, text: &str) -> bool {
+    let first =
+        text.split([' ', '\'']).find(|word| !word.is_empty()).unwrap_or_default().to_lowercase();
+    let asks = [
+        "why", "how", "what", "when", "where", "who", "which", "can", "is", "do", "does", "i",
+        "my", "please",
+    ];
+    (answer.job.is_none()
+        && answer.explanation.findings.is_empty()
+        && answer.explanation.advice.is_empty())
+        && (text.len() <= LONGEST_QUESTION && text.trim().lines().count() <= 3)
+        && (text.contains('?') || asks.contains(&&*first))
+}
+
 fn answer_view(answer: &Answer, text: &str, related: Option<&TicketPreview>) -> AnyView {
     let why = &answer.explanation;
-    let is_question = answer.job.is_none()
-        && why.findings.is_empty()
-        && why.advice.is_empty()
-        && text.len() <= LONGEST_QUESTION
-        && text.trim().lines().count() <= 3
-        && text.contains('?');
+    let is_question = is_a_question(answer, text);
     let has_reading = related
         .is_some_and(|found| !(found.articles.is_empty() && found.similar_tickets.is_empty()));
     let (title, field, why) = match &answer.job {
@@ -109,8 +124,12 @@ fn answer_view(answer: &Answer, text: &str, related: Option<&TicketPreview>) -> 
     let reading = related
         .filter(|_| has_reading)
         .map(|found| view! { <div class="reading">{crate::tickets::reading(found)}</div> });
+    let pages = is_question.then(|| view! {
+        <p>"The portal also shows "{anchor("/", "what credit is left")}", "{anchor("/plan/waiting", "when a waiting job will start")}
+            " and "{anchor("/plan", "what a job would cost")}"."</p>
+    });
     let help = ask_about(field, text);
-    view! { <Card title more>{why}{advice}{reading}<div class="actions">{help}</div></Card> }
+    view! { <Card title more>{why}{advice}{reading}{pages}<div class="actions">{help}</div></Card> }
         .into_any()
 }
 

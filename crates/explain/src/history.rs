@@ -267,7 +267,7 @@ fn long_limit(runs: &[&PastRun]) -> Option<Habit> {
     // Suggest 1.5 times the longest run, rounded up to a quarter of an hour.
     let enough = (longest * 3 / 2 / 15 + 1) * 15;
     let message = format!("asked for {}, and the longest ran {}.", time(limit), time(longest));
-    let fix = "Ask for less time. Backfill starts a job early only if its whole limit fits a gap, \
+    let fix = "Ask for less time. A job starts early only if its whole limit fits a gap, \
                and the whole limit is held from the balance.";
     let held = runs
         .iter()

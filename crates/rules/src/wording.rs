@@ -46,8 +46,8 @@ pub fn billing_in_words(weights: &Weights) -> String {
         _ => vec![format!("the largest of {}", listed(&rivals, "and"))],
     };
     match [dearest, added].concat().join(", plus ") {
-        parts if parts.is_empty() => "That figure is always 0.".to_owned(),
-        parts => format!("That figure is {parts}, rounded down."),
+        parts if parts.is_empty() => "That size is always 0.".to_owned(),
+        parts => format!("That size is {parts}, rounded down."),
     }
 }
 

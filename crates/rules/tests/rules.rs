@@ -194,7 +194,7 @@ fn slurms_weights_are_said_in_words() {
     };
     assert_eq!(
         said(BillingRule::MaxTresGres),
-        "That figure is the largest of 1 for each core and 0.25 for each GiB of memory, plus 8 for each GPU, rounded down."
+        "That size is the largest of 1 for each core and 0.25 for each GiB of memory, plus 8 for each GPU, rounded down."
     );
     assert!(!said(BillingRule::Sum).contains("largest"));
 }

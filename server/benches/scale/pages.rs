@@ -150,6 +150,7 @@ impl<'a> Visitors<'a> {
         let waiting = snapshot::queue(centre, now()).pop().context("a waiting job")?.job;
         let everyone = format!(
             "/ /jobs /jobs?{deep} /jobs?state=NODE_FAIL /jobs?partition=legacy /refusals /queue /why \
+            /jobs?sort=cost&descending=true /jobs?q=user0001 /projects?sort=members /machine \
             /allocations?current=true /projects /requests /reports /reports/waits /plan /notices /tickets \
             /search?q=5000&all=true /search?q=user0001 /search?q=study+12 /search?q=nowhere"
         );

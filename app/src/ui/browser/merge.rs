@@ -3,13 +3,12 @@
 
 use leptos::prelude::document;
 use wasm_bindgen::JsCast;
-use web_sys::{Element, Event, HtmlInputElement, HtmlOptionElement, HtmlTemplateElement, Node};
+use web_sys::{Element, Event, HtmlTemplateElement, Node};
 
-use super::{all, focus_quietly};
+use super::focus_quietly;
+use super::typing::{RETURNED, Typing};
 
 pub const NEW_PROPS: &str = "new-props";
-/// Marks a form that the server sent back. Its defaults are then what somebody typed.
-pub const RETURNED: &str = "data-returned";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -24,7 +23,7 @@ pub fn merge(place: &Element, html: &str, cause: Cause) -> Option<()> {
         document().create_element("template").ok()?.unchecked_into();
     template.set_inner_html(html);
     let focused = document().active_element();
-    children(place, &template.content(), cause, false);
+    children(place, &template.content(), cause, None);
     // Moving a row takes the focus from it.
     if let Some(focused) = focused.filter(|focused| focused.is_connected()) {
         focus_quietly(&focused);
@@ -56,7 +55,7 @@ fn identity(node: &Node) -> String {
     identity
 }
 
-fn children(old: &Node, new: &Node, cause: Cause, is_touched: bool) -> Option<()> {
+fn children(old: &Node, new: &Node, cause: Cause, typing: Option<&Typing>) -> Option<()> {
     let mut unused = Vec::from_iter(nodes_in(old).into_iter().map(|node| (identity(&node), node)));
     let mut wanted = Vec::new();
     for node in nodes_in(new) {
@@ -64,7 +63,7 @@ fn children(old: &Node, new: &Node, cause: Cause, is_touched: bool) -> Option<()
         wanted.push(match unused.iter().position(|other| other.0 == name) {
             Some(index) => {
                 let kept = unused.remove(index).1;
-                update(&kept, &node, cause, is_touched);
+                update(&kept, &node, cause, typing);
                 kept
             }
             None => node,
@@ -72,13 +71,15 @@ fn children(old: &Node, new: &Node, cause: Cause, is_touched: bool) -> Option<()
     }
     // What the last form did stays until the reader does something else, and so do the fields of a
     // form that is being filled in, such as its uploaded files.
-    let stays = match (is_touched, cause) {
+    let stays = match (typing.is_some(), cause) {
         (true, _) => "fieldset, .field, input:not([form])",
         (false, Cause::Event) => "main > [role=status]",
         (false, Cause::Reader) => ":not(*)",
     };
-    let (staying, gone): (Vec<Node>, _) = (unused.into_iter().map(|unused| unused.1))
-        .partition(|node| node.dyn_ref::<Element>().is_some_and(|node| node.matches(stays) == Ok(true)));
+    let (staying, gone): (Vec<Node>, _) =
+        (unused.into_iter().map(|unused| unused.1)).partition(|node| {
+            node.dyn_ref::<Element>().is_some_and(|node| node.matches(stays) == Ok(true))
+        });
     for node in gone {
         old.remove_child(&node).ok()?;
     }
@@ -93,7 +94,7 @@ fn children(old: &Node, new: &Node, cause: Cause, is_touched: bool) -> Option<()
     Some(())
 }
 
-fn update(old: &Node, new: &Node, cause: Cause, mut is_touched: bool) -> Option<()> {
+fn update(old: &Node, new: &Node, cause: Cause, typing: Option<&Typing>) -> Option<()> {
     if old.is_equal_node(Some(new)) {
         return None;
     }
@@ -101,40 +102,23 @@ fn update(old: &Node, new: &Node, cause: Cause, mut is_touched: bool) -> Option<
         old.set_node_value(new.node_value().as_deref());
         return None;
     };
+    let mut begun = None;
     match &*old.tag_name() {
         _ if old.has_attribute("data-scripted") => return None,
         "LEPTOS-ISLAND" => {
             old.set_attribute("data-props", &new.get_attribute("data-props")?).ok()?;
             return old.dispatch_event(&Event::new(NEW_PROPS).ok()?).ok().map(drop);
         }
-        "FORM" => is_touched = old.has_attribute(RETURNED) || (old.has_attribute("method") && has_typing(old)),
-        // A form that is being filled in keeps what it was shown with, so that the server can
-        // still tell its writer what has changed since.
-        "INPUT" | "SELECT" | "TEXTAREA" if is_touched && !old.has_attribute("form") => {
-            let follows = old.matches("[type=hidden]:not([name=_shown])").ok()?;
-            if cause == Cause::Event || !follows {
-                return None;
-            }
+        "FORM" => begun = Typing::in_form(old),
+        "INPUT" | "SELECT" | "TEXTAREA" => {
+            typing
+                .map_or(Some(true), |typing| typing.lets_change(old, new, cause))?
+                .then_some(())?;
         }
         _ => {}
     }
     attributes(old, new, cause);
-    children(old, new, cause, is_touched)
-}
-
-fn has_typing(form: &Element) -> bool {
-    all(form, "input:not([form]), textarea, option").iter().any(|control| {
-        if let Some(option) = control.dyn_ref::<HtmlOptionElement>() {
-            return option.selected() != option.default_selected()
-                && (option.default_selected() || option.index() > 0);
-        }
-        // A text area has these properties too.
-        let input: &HtmlInputElement = control.unchecked_ref();
-        match &*input.type_() {
-            "checkbox" | "radio" => input.checked() != input.default_checked(),
-            _ => input.value() != input.default_value(),
-        }
-    })
+    children(old, new, cause, begun.as_ref().or(typing))
 }
 
 /// Details close only by hand, and open only for what the reader has asked.

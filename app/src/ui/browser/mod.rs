@@ -3,6 +3,7 @@
 #![cfg_attr(not(feature = "ssr"), allow(dead_code, reason = "each bundle uses only a part"))]
 
 pub mod merge;
+pub mod typing;
 
 use std::cell::Cell;
 use std::rc::Rc;

@@ -13,10 +13,12 @@ use web_sys::{
 
 use super::IN_PLACE;
 use super::page::{History, here, is_on_this_page, page, reset_filters, set_busy, show, toast};
-use crate::ui::browser::merge::RETURNED;
+use crate::ui::browser::typing::RETURNED;
 use crate::ui::browser::{after, around, find, focus_quietly, is_plain_click, listen, query_of};
 
 const TYPING_PAUSE_MILLISECONDS: u32 = 120;
+/// Half a month or half a day is a date too.
+const DATE_PAUSE_MILLISECONDS: u32 = 600;
 
 thread_local! {
     static KEYSTROKES: Cell<u32> = const { Cell::new(0) };
@@ -75,10 +77,14 @@ fn filter_as_typed(event: Event) -> Option<()> {
     {
         return None;
     }
-    let is_typed = kind == "text" || kind == "date";
-    after(if is_typed { TYPING_PAUSE_MILLISECONDS } else { 0 }, move || {
+    let pause = match &*kind {
+        "text" => TYPING_PAUSE_MILLISECONDS,
+        "date" => DATE_PAUSE_MILLISECONDS,
+        _ => 0,
+    };
+    after(pause, move || {
         if KEYSTROKES.get() == keystroke {
-            filter(&form, is_typed.then(|| field.name()));
+            filter(&form, (pause > 0).then(|| field.name()));
         }
     });
     Some(())
@@ -92,7 +98,8 @@ fn filter(form: &HtmlFormElement, field: Option<String>) -> Option<()> {
     let address = if query.is_empty() { path } else { format!("{path}?{query}") };
     let goes_on = TYPED.with_borrow(|last| field.as_ref() == Some(&last.0) && last.1 == here());
     let history = if goes_on || address == here() { History::Replace } else { History::Add };
-    show(address, history, || ());
+    let is_typing = field.is_some();
+    show(address, history, move || _ = (!is_typing).then(focus_the_problem));
     TYPED.set((field.unwrap_or_default(), here()));
     Some(())
 }
@@ -130,7 +137,7 @@ fn submit(event: Event) -> Option<()> {
                     _ = form.remove_attribute(RETURNED);
                 }
                 match is_on_this_page(&next) {
-                    true => show(next, History::Replace, move || _ = fold_away(&form)),
+                    true => show(next, History::Replace, move || _ = after_sending(&form)),
                     false => _ = window().location().assign(&next),
                 }
             }
@@ -144,10 +151,25 @@ fn submit(event: Event) -> Option<()> {
     Some(())
 }
 
-/// A form that was folded out folds in again once it is done.
-fn fold_away(form: &HtmlFormElement) -> Option<()> {
-    let details =
-        form.closest("details").ok()?.filter(|_| find::<Element>("main [autofocus]").is_none())?;
+/// Focuses the errors or the review of a form that was sent back.
+fn focus_the_problem() -> Option<()> {
+    find::<HtmlElement>("main [autofocus]")?.focus().ok()
+}
+
+/// A form that is done folds in again. If its button has gone, the focus stays nearby.
+fn after_sending(form: &HtmlFormElement) -> Option<()> {
+    if focus_the_problem().is_some() {
+        return None;
+    }
+    let Some(details) = form.closest("details").ok()? else {
+        let is_adrift = find::<Element>("main :focus").is_none();
+        return form
+            .query_selector(".table")
+            .ok()?
+            .as_ref()
+            .filter(|_| is_adrift)
+            .map(focus_quietly);
+    };
     details.remove_attribute("open").ok()?;
     details.first_element_child().as_ref().map(focus_quietly)
 }

@@ -71,7 +71,8 @@ pub fn tell_the_age() -> Option<()> {
     let is_live = !page.behaviour.borrow().follows.is_empty();
     let rounded = |seconds: i64| describe(if seconds < 60 { seconds } else { seconds / 60 * 60 });
     let age = if seconds < 5 { "just now".to_owned() } else { rounded(seconds) + " ago" };
-    let (state, tone) = match (page.is_lost.get(), page.is_paused.get()) {
+    let is_lost = page.is_lost.get() || page.has_failed.get();
+    let (state, tone) = match (is_lost, page.is_paused.get()) {
         (true, _) => ("Not connected", "bad"),
         (_, true) => ("Paused", "plain"),
         _ => ("Live", "good"),
@@ -83,8 +84,13 @@ pub fn tell_the_age() -> Option<()> {
     say(&words, &format!("{state}, updated {age}"));
     pause.remove_attribute("hidden").ok()?;
     say(&pause, if page.is_paused.get() { "Resume" } else { "Pause" });
-    let warning = "The connection is lost, so this page may be out of date. It catches up by itself, unless you were signed out.";
-    say(&lost?, if is_live && page.is_lost.get() { warning } else { "" });
+    let warning = match page.is_signed_out.get() {
+        true => "You are signed out, so this page may be out of date. Reload it to sign in again.",
+        false => {
+            "The connection is lost, so this page may be out of date. It catches up by itself."
+        }
+    };
+    say(&lost?, if is_live && is_lost { warning } else { "" });
     for time in all(&find("main")?, "[data-age]") {
         say(&time, &rounded(time.get_attribute("data-age")?.parse::<i64>().ok()? + seconds));
     }

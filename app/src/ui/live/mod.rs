@@ -25,6 +25,8 @@ pub struct Behaviour {
     pub links_in_place: bool,
     pub forms_in_place: bool,
     pub hears_events: bool,
+    /// The id of the user for whom it was rendered.
+    pub reader: i32,
     /// When its data was read, as the id of an event.
     pub read_at: i64,
 }

@@ -24,6 +24,9 @@ pub struct Page {
     pub shown_at: Cell<i64>,
     pub is_paused: Cell<bool>,
     pub is_lost: Cell<bool>,
+    pub is_signed_out: Cell<bool>,
+    /// The last refresh failed, even if the stream has come back since.
+    pub has_failed: Cell<bool>,
     /// Counts what the reader has asked for. An answer to anything but the last is dropped.
     pub turn: Cell<u32>,
     pub is_busy: Cell<bool>,
@@ -106,6 +109,10 @@ pub fn show(address: String, history: History, then: impl FnOnce() + 'static) {
 
 fn adopt(rendered: Rendered, cause: Cause) -> Option<()> {
     let (page, main) = (page(), find::<Element>("main")?);
+    if rendered.behaviour.reader != page.behaviour.borrow().reader {
+        // Somebody else has signed in, in another tab.
+        return window().location().reload().ok();
+    }
     let focused = document().active_element()?;
     let place = focused.closest(".card").ok()?;
     merge(&main, &rendered.main, cause);
@@ -117,6 +124,7 @@ fn adopt(rendered: Rendered, cause: Cause) -> Option<()> {
     document().set_title(&rendered.title);
     show_unread(rendered.unread_notices);
     page.shown_at.set(now());
+    page.has_failed.set(false);
     let before = page.behaviour.replace(rendered.behaviour);
     if before.follows != page.behaviour.borrow().follows {
         super::stream::connect();
@@ -134,9 +142,6 @@ pub fn show_unread(count: i64) -> Option<()> {
 
 /// The top of the page may be out of sight, so what a form did is shown over it.
 fn point_out_the_outcome() -> Option<()> {
-    if let Some(problem) = find::<web_sys::HtmlElement>("main [autofocus]") {
-        _ = problem.focus();
-    }
     find::<Element>("#toast")?.set_inner_html("");
     let outcome: Element = find("main > [role=status]")?;
     find::<Element>("#toast")?.append_child(&outcome).ok()?;
@@ -169,8 +174,15 @@ pub fn refresh_if_outdated() {
         match render(address, true).await {
             _ if page.turn.get() != turn => {}
             Ok(Some(rendered)) => _ = adopt(rendered, Cause::Event),
-            Ok(None) => _ = toast("What this page shows has moved. Reload it to follow."),
+            Ok(None) => {
+                page.behaviour.borrow_mut().follows.clear();
+                super::island::tell_the_age();
+                toast(
+                    "What this page shows has moved, as a ticket does in a merge. Reload the page to follow it.",
+                );
+            }
             Err(_) => {
+                page.has_failed.set(true);
                 super::stream::lose();
                 page.is_outdated.set(true);
             }

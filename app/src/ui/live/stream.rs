@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 
-use leptos::prelude::document;
+use leptos::prelude::{document, window};
 use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
-use web_sys::{Event, EventSource, MessageEvent};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Event, EventSource, MessageEvent, RequestInit, Response};
 
 use super::island::tell_the_age;
 use super::page::{page, refresh, refresh_if_outdated, show_unread};
@@ -63,6 +64,9 @@ fn try_again() {
     let failures = FAILURES.replace(FAILURES.get() + 1);
     page().is_lost.set(failures > 0);
     tell_the_age();
+    if failures > 0 {
+        spawn_local(async { _ = ask_if_signed_out().await });
+    }
     after(1000 * (1 + failures).min(LONGEST_PAUSE_SECONDS), || {
         if SOURCE.with_borrow(Option::is_none) {
             connect();
@@ -70,15 +74,28 @@ fn try_again() {
     });
 }
 
+/// An `EventSource` does not say why it failed.
+async fn ask_if_signed_out() -> Option<()> {
+    let request = RequestInit::new();
+    request.set_method("HEAD");
+    let reply =
+        JsFuture::from(window().fetch_with_str_and_init("/events?only=notice", &request)).await;
+    page().is_signed_out.set(reply.ok()?.unchecked_into::<Response>().status() == 401);
+    tell_the_age()
+}
+
 fn hear(event: Event) {
     let name = event.type_();
     match &*name {
         "error" => return try_again(),
         "open" => {
-            FAILURES.set(0);
             page().is_lost.set(false);
+            page().is_signed_out.set(false);
             tell_the_age();
-            return refresh_if_outdated();
+            // The stream may have ended because this page is no longer the reader's to see.
+            let is_in_doubt =
+                FAILURES.replace(0) > 0 && !page().behaviour.borrow().follows.is_empty();
+            return if is_in_doubt { refresh() } else { refresh_if_outdated() };
         }
         _ => {}
     }

@@ -1,7 +1,7 @@
 //! The allocations that will run out early, and those whose credit is about to go unused.
 
 use chrono::Duration;
-use purser_domain::forecast::Forecast;
+use purser_domain::forecast::{Forecast, recent_since};
 use purser_domain::{AllocationId, Minutes};
 use purser_platform::{Actor, Portal, Power, Result};
 use schemars::JsonSchema;
@@ -16,7 +16,7 @@ const NEAR_END: Duration = Duration::days(60);
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AtRisk {
-    /// Up to 20, the first to run out first.
+    /// Up to 20, the first to run out first. Those that ran out lately are among them.
     pub running_out: Vec<Allocation>,
     /// Up to 20 that would lose a quarter of their credit or more at a near end, or any at a checkpoint.
     pub lapsing: Vec<Lapsing>,
@@ -40,7 +40,7 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<AtRisk> {
             from date_trunc('month', $1::timestamptz - interval '1 month') since, allocations a left join (
                 select allocation_id as id, sum(charged - refunded)::float8 as recent from monthly_usage
                 where day >= date_trunc('month', $1::timestamptz - interval '1 month') group by 1) m using (id)
-            where not cancelled and starts_at <= $1 and ends_at > $1 and credit > debit)
+            where not cancelled and starts_at <= $1 and ends_at > $1)
         (select id as "id!: AllocationId" from paced where pace > 0
             order by pace * remaining < unspent, unspent / pace limit $3)
         union
@@ -51,8 +51,10 @@ pub async fn get(portal: &Portal, actor: &Actor) -> Result<AtRisk> {
         CANDIDATES
     );
     let all = allocations::load(portal, actor, &ids.fetch_all(&portal.db).await?).await?;
+    let recently = recent_since(now, portal.calendar().await?);
     let last_day = |allocation: &Allocation| match allocation.forecast {
         Forecast::RunsOut { on } => Some(on).filter(|on| *on < allocation.period().to),
+        Forecast::Exhausted => allocation.last_used_on.filter(|day| *day >= recently),
         _ => None,
     };
     let (mut running_out, others): (Vec<_>, Vec<_>) =

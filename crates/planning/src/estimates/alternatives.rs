@@ -106,8 +106,11 @@ fn ideas<'a>(
         .flatten()
         .filter(|qos| Some(&qos.name) != asked.job.qos.as_ref());
     for qos in others.take(MOST_OF_A_KIND) {
-        let risk =
-            if here.known.is_preemptible(qos) { ", whose jobs may be preempted" } else { "" };
+        let risk = if here.known.is_preemptible(qos) {
+            ", whose jobs may be stopped for others"
+        } else {
+            ""
+        };
         ideas.push(idea(
             here,
             format!("The QOS {}{risk}", qos.name),
