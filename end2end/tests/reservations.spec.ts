@@ -13,7 +13,7 @@ tour("lead", "reservations", [
 ]);
 
 tour("manager", "reservations and status", [
-  ["reservation-decide", follow("32 nodes of standard"), "32 nodes of standard for quarks"],
+  ["reservation-decide", (page) => page.getByRole("link", { name: /^32 nodes of standard/ }).click(), "32 nodes of standard for quarks"],
   ["status", follow("Details"), "Status"],
   ["maintenance", follow("Schedule maintenance"), "Schedule maintenance"],
 ]);

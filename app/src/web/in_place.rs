@@ -77,7 +77,7 @@ impl PageRequest {
             "/allocations" => Some(&["allocation"]),
             "/allocations/{id}" => Some(&[&own_allocation]),
             "/projects/{name}" => Some(&["allocation", "jobs"]),
-            "/jobs" | "/refusals" => Some(&["jobs"]),
+            "/jobs" | "/jobs/{id}" | "/refusals" => Some(&["jobs"]),
             "/queue" | "/plan/waiting" => Some(&["queue"]),
             "/machine" => Some(&["queue", "reservation"]),
             "/notices" => Some(&["notice"]),

@@ -20,6 +20,8 @@ use purser_service::{Actor, Error, Portal, Power, Result, events};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
 
 use super::in_place::InPlace;
 use super::stale::FormProbe;
@@ -130,7 +132,9 @@ pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
 /// Reads a session again, which may have ended since its request came.
 pub(super) async fn still_signed_in(session: &Session, portal: &Portal) -> Result<Actor> {
     session.load().await.map_err(session_failed)?;
-    let user: Option<SignedIn> = session.get(SIGNED_IN).await.map_err(session_failed)?;
+    // The library would log a session that has ended since as suspicious.
+    let user = session.get::<SignedIn>(SIGNED_IN).with_subscriber(NoSubscriber::new());
+    let user = user.await.map_err(session_failed)?;
     user.ok_or(Error::NotSignedIn)?.actor(portal).await
 }
 

@@ -172,6 +172,20 @@ async fn each_event_reaches_those_who_may_see_the_thing_on_another_server(db: Pg
         hearers(&site, &mut streams, ["request 1"]).await,
         ["lead helpdesk auditor manager admin"]
     );
+
+    let nodes = json!({ "taken_at": now, "nodes": [{ "name": "n1", "partitions": ["cpu"], "cpus": 1, "is_up": true }] });
+    send(&site, "scheduler", "PUT /clusters/lab/snapshot", nodes).await;
+    for stream in &mut streams {
+        stream.until("queue 1").await;
+    }
+    let wish = json!({
+        "project": "climate", "partition": "cpu", "nodes": 1, "reason": "Test",
+        "starts_at": now + chrono::Duration::days(10), "ends_at": now + chrono::Duration::days(11),
+    });
+    send(&site, "lead", "POST /reservations", wish).await;
+    assert_eq!(hearers(&site, &mut streams, ["reservation 1"]).await, [project]);
+    let tried = ["allocation", "jobs", "notice", "queue", "request", "reservation", "ticket"];
+    assert_eq!(events::NAMES, tried, "try each event against each role");
     other.finish().await;
     site.finish().await;
 }

@@ -5,7 +5,7 @@ mod feed;
 mod stream;
 
 pub use feed::{close, now};
-pub use stream::{HEADERS, Interest, MOST_STREAMS, open};
+pub use stream::{HEADERS, Interest, MOST_STREAMS, NAMES, open};
 
 /// Makes a user's open streams prove again who they are, as after a sign-out.
 pub fn question_streams_of(portal: &purser_platform::Portal, actor: &purser_platform::Actor) {

@@ -32,7 +32,7 @@ const TOO_SLOW: Duration = Duration::from_secs(60);
 const PROOF_LASTS: Duration = Duration::from_secs(120);
 /// How far the clocks of two servers may differ. So much is told again after a reconnect.
 const OVERLAP_MILLISECONDS: i64 = 1000;
-const NAMES: [&str; 7] =
+pub const NAMES: [&str; 7] =
     ["allocation", "jobs", "notice", "queue", "request", "reservation", "ticket"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
