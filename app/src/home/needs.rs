@@ -20,7 +20,8 @@ use crate::ui::layout::{Card, Tone};
 use crate::ui::needs::{self, Need};
 use crate::web::{PageRequest, centre, link, rendering};
 
-const ROWS: i64 = 8;
+/// Of each kind. One that waits for the reader need not be among the newest few.
+const ROWS: i64 = 30;
 
 pub struct Needs {
     pub troubles: Vec<Trouble>,
