@@ -7,38 +7,33 @@ use purser_domain::amount::{counted, grouped};
 use purser_domain::duration::{describe, slurm_limit};
 use purser_domain::snapshot::QueuedJob;
 use purser_service::clusters::queue::{self, Filter, Load};
-use purser_service::{Power, Result, clusters};
+use purser_service::{Power, Result};
 
 use crate::ui::bar::{bar, percent};
+use crate::ui::cluster_choice::ClusterChoice;
 use crate::ui::control::Kind;
 use crate::ui::form::{Field, Filters, select_or};
-use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster, switch};
+use crate::ui::layout::{Card, Heading, Tone, anchor, aside, badge, no_cluster};
 use crate::ui::snapshot_age::snapshot_age;
 use crate::ui::table::{Table, pager};
 use crate::web::{PageRequest, Section, link};
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let mut known = clusters::list(portal, actor).await?;
-    known.retain(|cluster| !cluster.retired);
-    let Some(cluster) = request.value("cluster").or(known.first().map(|first| &*first.name)) else {
+    let Some(choice) = ClusterChoice::load(&request).await? else {
         return Ok(request.page(
             "Queue",
             Section::Queue,
             || view! { <Heading title="Queue" />{no_cluster()} },
         ));
     };
+    let cluster = &*choice.name;
     let filter: Filter = request.query()?;
     let queue = queue::queue(portal, actor, cluster, &filter, &request.paging()).await?;
 
     Ok(request.page("Queue", Section::Queue, || {
         let now = portal.now();
-        let others = (known.len() > 1).then(|| {
-            let link = |name: &str| {
-                (link::to("/queue", &[("cluster", name)]), name.to_owned(), name == cluster)
-            };
-            switch("Cluster", known.iter().map(|other| link(&other.name)).collect())
-        });
+        let others = choice.tabs("/queue");
         let age = snapshot_age(cluster, queue.taken_at);
         let loads = queue.taken_at.map(|_| queue.partitions.iter().map(load_card).collect_view());
         let partitions = select_or(

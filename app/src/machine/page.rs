@@ -5,36 +5,33 @@ use std::collections::{BTreeMap, BTreeSet};
 use axum::response::Response;
 use leptos::prelude::*;
 use purser_domain::amount::{counted, grouped};
+use purser_service::Result;
 use purser_service::machine::{self, Machine, NodeNow, NodeState, PartitionNodes};
-use purser_service::{Result, clusters};
 
 use super::map;
-use crate::ui::layout::{Card, Heading, no_cluster, switch};
+use crate::ui::cluster_choice::ClusterChoice;
+use crate::ui::layout::{Card, Heading, no_cluster};
 use crate::ui::snapshot_age::snapshot_age;
 use crate::ui::table::Table;
-use crate::web::{PageRequest, Section, link, rendering};
+use crate::web::{PageRequest, Section, rendering};
 
 const MOST_REASONS: usize = 50;
 const MOST_NAMES: usize = 12;
 
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
-    let mut known = clusters::list(portal, actor).await?;
-    known.retain(|cluster| !cluster.retired);
-    let Some(cluster) = request.value("cluster").or(known.first().map(|first| &*first.name)) else {
+    let Some(choice) = ClusterChoice::load(&request).await? else {
         return Ok(request.page(
             "Machine",
             Section::Machine,
             || view! { <Heading title="Machine" />{no_cluster()} },
         ));
     };
+    let cluster = &*choice.name;
     let mut machine = machine::get(portal, actor, cluster).await?;
     machine.partitions.sort_by_key(|partition| std::cmp::Reverse(partition.nodes.len()));
     Ok(request.page("Machine", Section::Machine, || {
-        let others = (known.len() > 1).then(|| {
-            let link = |name: &str| (link::to("/machine", &[("cluster", name)]), name.to_owned(), name == cluster);
-            switch("Cluster", known.iter().map(|other| link(&other.name)).collect())
-        });
+        let others = choice.tabs("/machine");
         let taken_at = machine.taken_at.map_or(0, |time| time.timestamp());
         let cards = machine.partitions.iter().map(|partition| card(cluster, partition, taken_at));
         view! {

@@ -15,6 +15,7 @@ on_demand! {
 server_only! {
     pub mod banner;
     pub mod bar;
+    pub mod cluster_choice;
     pub mod findings;
     pub mod form;
     pub mod format;

@@ -115,7 +115,7 @@ pub async fn events(request: PageRequest) -> Result<Response> {
     let (session, again) = (request.session.clone(), portal.clone());
     let identify = move || {
         let (session, portal) = (session.clone(), again.clone());
-        Box::pin(async move { super::page_request::still_signed_in(&session, &portal).await }) as _
+        Box::pin(async move { super::session::still_signed_in(&session, &portal).await }) as _
     };
     let stream = events::open(portal, actor, &request.query()?, identify).await?;
     Ok((events::HEADERS, Body::from_stream(stream)).into_response())

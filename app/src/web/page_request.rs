@@ -12,18 +12,15 @@ use axum::http::{HeaderMap, Method, Uri, header};
 use chrono_tz::Tz;
 use purser_domain::Unit;
 use purser_service::accounts::run_as::run_as;
-use purser_service::accounts::sign_in::SignedIn;
 use purser_service::paging::Paging;
 use purser_service::status::{self, Headline};
 use purser_service::upload::Upload;
 use purser_service::{Actor, Error, Portal, Power, Result, events};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_sessions::Session;
-use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
 
 use super::in_place::InPlace;
+use super::session::{RUN_AS, UNIT, session_failed};
 use super::stale::FormProbe;
 use super::submission::Flash;
 use super::{Fields, Site, link, multipart};
@@ -34,13 +31,9 @@ const MAX_FORM_KIB: [usize; 2] = [64, 1024];
 /// These forms change nothing, and carry a paste of up to 4 MiB, which encoding can triple.
 const PASTES: [&str; 3] = ["/why", "/why/check", "/plan"];
 const MAX_PASTE_KIB: usize = 13 * 1024;
-/// The key that a session has once someone has proved who they are.
-pub const SIGNED_IN: &str = "signed_in";
-const RUN_AS: &str = "run_as";
 /// Forms that change nothing but the visitor's own session.
 const OWN_SESSION: [&str; 6] =
     ["/banner/dismiss", "/run-as/stop", "/sign-out", "/sign-in", "/sign-in/code", "/demo/sign-in"];
-const UNIT: &str = "unit";
 
 #[derive(Clone)]
 pub struct PageRequest(Arc<RequestData>);
@@ -121,21 +114,6 @@ impl PageRequest {
         request.values.retain(|(name, _)| !names.contains(&name.as_str()));
         Self(Arc::new(request))
     }
-}
-
-/// The session store fails when the database is away.
-pub(super) fn session_failed(error: tower_sessions::session::Error) -> Error {
-    tracing::warn!("the session store failed: {error}");
-    Error::Unavailable
-}
-
-/// Reads a session again, which may have ended since its request came.
-pub(super) async fn still_signed_in(session: &Session, portal: &Portal) -> Result<Actor> {
-    session.load().await.map_err(session_failed)?;
-    // The library would log a session that has ended since as suspicious.
-    let user = session.get::<SignedIn>(SIGNED_IN).with_subscriber(NoSubscriber::new());
-    let user = user.await.map_err(session_failed)?;
-    user.ok_or(Error::NotSignedIn)?.actor(portal).await
 }
 
 impl RequestData {
@@ -313,49 +291,5 @@ impl RequestData {
         lines
             .flat_map(|line| line.split(';'))
             .find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
-    }
-
-    /// Signs in under a new session id, so that one planted before the sign-in is worthless.
-    pub async fn sign_in(&self, user: SignedIn) -> Result<()> {
-        self.run_as(None).await?;
-        self.session.cycle_id().await.map_err(session_failed)?;
-        self.remember(SIGNED_IN, user).await
-    }
-
-    /// The sign-in that the session holds, which need not be enough to have an actor.
-    pub async fn signed_in(&self) -> Result<Option<SignedIn>> {
-        self.recall(SIGNED_IN).await
-    }
-
-    /// Keeps something in the session, for a later request of the same browser.
-    pub async fn remember(&self, key: &str, value: impl Serialize) -> Result<()> {
-        self.session.insert(key, value).await.map_err(session_failed)
-    }
-
-    pub async fn recall<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.session.get(key).await.map_err(session_failed)
-    }
-
-    /// Removes a value from the session, and returns it.
-    pub async fn forget<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.session.remove(key).await.map_err(session_failed)
-    }
-
-    pub async fn run_as(&self, user: Option<&str>) -> Result<()> {
-        match user {
-            Some(user) => self.session.insert(RUN_AS, user).await,
-            None => self.session.remove_value(RUN_AS).await.map(drop),
-        }
-        .map_err(session_failed)
-    }
-
-    pub async fn sign_out(&self) -> Result<()> {
-        self.session.flush().await.map_err(session_failed)?;
-        self.actor.iter().for_each(|actor| events::question_streams_of(self.portal(), actor));
-        Ok(())
-    }
-
-    pub async fn choose_unit(&self, unit: Unit) -> Result<()> {
-        self.remember(UNIT, unit).await
     }
 }

@@ -7,7 +7,7 @@ use purser_service::Result;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
 
-use super::page_request::session_failed;
+use super::session::session_failed;
 use super::{PageRequest, link};
 
 /// Hidden fields of every form.
