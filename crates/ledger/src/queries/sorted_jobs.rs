@@ -38,8 +38,9 @@ pub(super) async fn page_of(
     filter: &Filter,
     paging: &Paging,
 ) -> Result<Vec<i64>> {
+    // `offset 0` has the runs fetched once, by id. Without it the planner may fetch them for each user.
     let ids = sqlx::query_scalar!(
-        r#"select r.id from runs r
+        r#"select r.id as "id!" from (select * from runs where id = any($1) offset 0) r
         join users u on u.id = user_id join projects p on p.id = project_id join partitions t on t.id = partition_id,
         lateral (select
             case $3 when 'user' then u.name when 'project' then p.name when 'partition' then t.name
@@ -48,8 +49,8 @@ pub(super) async fn page_of(
                 when 'cost' then case when held > 0 then held else charged - refunded end
                 when 'elapsed' then (select max((segment -> 'elapsed')::bigint) from jsonb_array_elements(segments) segment)
             end as number) key
-        where r.id = any($1) and ($2::text is null
-            or strpos(lower(concat_ws(' ', job_id, label, r.name, u.name, p.name)), lower($2)) > 0)
+        where $2::text is null
+            or strpos(lower(concat_ws(' ', job_id, label, r.name, u.name, p.name)), lower($2)) > 0
         order by case when $4 then word end desc, word,
             case when $4 then -number else number end, started_at desc, r.id desc
         limit $5 offset $6"#,
