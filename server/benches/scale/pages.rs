@@ -8,7 +8,7 @@ use chrono::Days;
 
 use crate::centre::{CLUSTER, Centre, project_name, user_name};
 use crate::fill::{cpu_allocation, send_snapshot};
-use crate::portal::{ADMIN, Portal};
+use crate::portal::Portal;
 use crate::{now, percentile, snapshot, usage, verdict};
 
 /// The median round counts, so that a new forecast that falls into one does not matter.
@@ -42,7 +42,7 @@ impl<'a> Visitors<'a> {
         Ok(Self {
             portal,
             centre,
-            admin: person("admin", ADMIN)?,
+            admin: Person { role: "admin", cookie: portal.admin_cookie.clone() },
             lead: person("lead", &lead_of(centre.project_of(10)))?,
             busiest: person("busiest", &lead_of(0))?,
             quietest: person("quietest", &lead_of(centre.members.len() - 1))?,

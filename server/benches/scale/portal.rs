@@ -27,6 +27,7 @@ pub struct Portal {
     url: String,
     agent: Agent,
     pub admin: String,
+    pub admin_cookie: String,
     pub scheduler: String,
 }
 
@@ -60,8 +61,11 @@ impl Portal {
             .max_idle_connections(100)
             .max_idle_connections_per_host(100)
             .proxy(None);
-        let (agent, [admin, scheduler]) = (agent.build().into(), Default::default());
-        let mut portal = Self { binary, data, server, url, agent, admin, scheduler };
+        let (agent, [admin, admin_cookie, scheduler]) = (agent.build().into(), Default::default());
+        let mut portal = Self { binary, data, server, url, agent, admin, admin_cookie, scheduler };
+        // The first token makes the user. A new password revokes it, so the one to keep comes after.
+        portal.run(&["token", ADMIN, "--admin"])?;
+        portal.admin_cookie = portal.sign_in(ADMIN)?;
         portal.admin = portal.run(&["token", ADMIN, "--admin"])?;
         portal.scheduler = portal.run(&["cluster", "token", CLUSTER])?;
         Ok(portal)
