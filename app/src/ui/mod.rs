@@ -29,4 +29,5 @@ server_only! {
     pub mod price_words;
     pub mod snapshot_age;
     pub mod table;
+    pub mod unsaved_text;
 }

@@ -13,6 +13,7 @@ use crate::ui::layout::anchor;
 use crate::ui::live::{LivePage, Rendered};
 use crate::ui::masthead::masthead;
 use crate::ui::palette::Palette;
+use crate::ui::unsaved_text::unsaved_text;
 
 /// Which entry of the navigation a page belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -97,7 +98,11 @@ impl PageRequest {
 
 fn main(request: &PageRequest, section: Section, content: AnyView) -> String {
     let banner = (section != Section::Status).then(|| crate::ui::banner::banner(request));
-    view! { {banner}{running_as(request)}<ErrorSummary />{outcome(request)}{content} }.to_html()
+    let content = content.to_html();
+    let rejected = request.returned().filter(|form| !form.errors.is_empty());
+    let unsaved = rejected.and_then(|form| unsaved_text(form, &content));
+    view! { {banner}{running_as(request)}<ErrorSummary />{outcome(request)}{unsaved} }.to_html()
+        + &content
 }
 
 fn document(request: &PageRequest, title: &str, section: Section, main: String) -> String {

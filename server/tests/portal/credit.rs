@@ -59,6 +59,25 @@ async fn a_second_approval_with_other_terms_is_told_what_was_granted(db: PgPool)
 }
 
 #[sqlx::test(migrations = false)]
+async fn what_was_written_comes_back_once_even_if_its_form_is_gone(db: PgPool) {
+    let desk = Desk::new(db).await;
+    let request =
+        json!({"kind": "supplement", "allocation": 1, "amount": 60_000, "justification": "More"});
+    desk.post("lead", "/requests", request).await;
+    let (path, form) = ("/requests/1/approve", "_form=approve&_return_to=/requests/1&amount=");
+    let (note, heading) = ("&reason=For the reef", "What you wrote was not saved");
+
+    let mistyped = desk.send(path, &format!("{form}lots{note}")).await;
+    assert!(mistyped.contains("value=\"For the reef\"") && !mistyped.contains(heading));
+
+    desk.confirm(path, &format!("{form}1000")).await;
+    let too_late = desk.send(path, &format!("{form}200{note}")).await;
+    assert!(too_late.contains(heading));
+    assert_eq!(too_late.matches("For the reef").count(), 1);
+    desk.site.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn only_the_opened_category_is_changed_or_removed_and_not_while_a_request_waits(db: PgPool) {
     let desk = Desk::new(db).await;
     for name in ["alpha", "beta"] {
