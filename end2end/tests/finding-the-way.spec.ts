@@ -47,7 +47,7 @@ test.describe("in Auckland", () => {
     await page.getByLabel("Time zone").selectOption("UTC");
     await button(page, "Save the time zone").click();
     await link(page, "Home").click();
-    await expect(page.getByRole("heading", { name: "Needs you" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: "The centre today" })).toBeVisible();
     await expect(page.locator("#zone-offer")).toHaveCount(0);
   });
 });

@@ -182,6 +182,36 @@ test("a reply to a ticket that was merged meanwhile comes back on the ticket tha
   await expect(page.getByLabel("Reply", { exact: true })).toHaveValue("Half a thought");
 });
 
+test("a reply that is begun while the last one is on its way is a reply of its own", async ({ page }) => {
+  const { id } = await call(demo, "member", "POST /tickets", { subject: "Quick hands", body: "Help" });
+  await open(page, "helpdesk", `/tickets/${id}`);
+  await page.getByLabel("Reply", { exact: true }).fill("First thought");
+  await button(page, "Send and keep open").evaluate(async (send: HTMLButtonElement) => {
+    send.click();
+    await new Promise((sent) => setTimeout(sent));
+    (document.querySelector("#reply textarea") as HTMLTextAreaElement).value = "Second thought";
+  });
+  await expect(page.locator(".prose")).toHaveText(["Help", "First thought"]);
+  await button(page, "Send and keep open").click();
+  await expect(page.locator(".prose")).toHaveText(["Help", "First thought", "Second thought"]);
+});
+
+test("an event that came before a form's errors does not take them away", async ({ page }) => {
+  const { id } = await call(demo, "member", "POST /tickets", { subject: "Crossed", body: "Help" });
+  await open(page, "helpdesk", `/tickets/${id}`);
+  await page.getByLabel("Tags").fill("mine");
+  await button(page, "Pause").click();
+  await call(demo, "manager", `PATCH /tickets/${id}`, { tags: ["theirs"] });
+  await page.waitForTimeout(1500);
+  await page.getByLabel("Tags").evaluate((field: HTMLInputElement) => {
+    field.form?.requestSubmit();
+    document.getElementById("pause")?.click();
+  });
+  await expect(page.getByRole("alert")).toContainText("was changed to “theirs”");
+  await page.waitForTimeout(1500);
+  await expect(page.getByRole("alert")).toContainText("was changed to “theirs”");
+});
+
 test("fields that were not typed in follow a colleague, and one that was is not overwritten unasked", async ({ page }) => {
   const { id } = await call(demo, "member", "POST /tickets", { subject: "Tagged twice", body: "Help" });
   await open(page, "helpdesk", `/tickets/${id}`);

@@ -165,7 +165,9 @@ pub fn refresh() {
 pub fn refresh_if_outdated() {
     let page = page();
     let waits = page.is_busy.get() || page.is_resting.get() || page.is_paused.get();
-    if waits || document().hidden() || !page.is_outdated.replace(false) {
+    // An event may have come while a form was sent, and a refresh would take its errors away.
+    let is_live = !page.behaviour.borrow().follows.is_empty();
+    if waits || !is_live || document().hidden() || !page.is_outdated.replace(false) {
         return;
     }
     page.is_resting.set(true);
