@@ -11,7 +11,6 @@ interface Identity {
 }
 
 export const binary = process.env.PURSER ?? "../target/debug/purser";
-const env = { ...process.env, DATABASE_URL: "" };
 
 export class Portal {
   private constructor(
@@ -21,15 +20,21 @@ export class Portal {
     readonly greeting: string,
     private child: ChildProcess,
     private readonly command: string[],
+    private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   /** On any free port, unless the command has a `--listen`. */
-  static async start(...command: string[]): Promise<Portal> {
+  static start(...command: string[]): Promise<Portal> {
+    return Portal.startWith({}, command);
+  }
+
+  static async startWith(variables: Record<string, string>, command: string[]): Promise<Portal> {
+    const env = { ...process.env, DATABASE_URL: "", ...variables };
     const data = mkdtempSync(join(tmpdir(), "purser-"));
     const anyPort = command.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
     const whole = [...command, ...anyPort, "--data", data];
-    const { url, greeting, child } = await launch(whole);
-    return new Portal(url, data, greeting, child, whole);
+    const { url, greeting, child } = await launch(whole, env);
+    return new Portal(url, data, greeting, child, whole, env);
   }
 
   /** Kills it without warning, and starts it again afterwards. Needs a fixed port. */
@@ -38,7 +43,7 @@ export class Portal {
     try {
       await meanwhile();
     } finally {
-      this.child = (await launch(this.command)).child;
+      this.child = (await launch(this.command, this.env)).child;
     }
   }
 
@@ -53,7 +58,7 @@ export class Portal {
 
   /** Another command on the same data. Throws unless it succeeds. */
   run(command: string[], input = ""): string {
-    return execFileSync(binary, [...command, "--data", this.data], { env, input, encoding: "utf8" });
+    return execFileSync(binary, [...command, "--data", this.data], { env: this.env, input, encoding: "utf8" });
   }
 
   /** Whatever a test did, the ledger must add up afterwards. */
@@ -67,7 +72,7 @@ export class Portal {
   }
 }
 
-async function launch(command: string[]): Promise<{ url: string; greeting: string; child: ChildProcess }> {
+async function launch(command: string[], env: NodeJS.ProcessEnv): Promise<{ url: string; greeting: string; child: ChildProcess }> {
   const child = spawn(binary, command, { env, stdio: ["ignore", "pipe", "inherit"] });
   let greeting = "";
   for await (const chunk of child.stdout) {

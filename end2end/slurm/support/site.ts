@@ -24,25 +24,35 @@ export class Site {
 
   /** `hardware` names a file of `hardware/`. */
   async start(hardware = "uniform"): Promise<void> {
-    fs.chmodSync(this.dir, 0o755);
-    for (const name of ["purser-slurm", "sproject"]) {
-      fs.copyFileSync(join(dirname(binary), name), join(this.dir, name));
-      fs.chmodSync(join(this.dir, name), 0o755);
-    }
-    const port = await freePorts(LAB_PORTS + 1);
-    await this.lab.up(port, hardware);
-    this.undo.push(() => this.lab.down());
-
-    const munge = ["--munge", "--munge-socket", this.lab.mungeSocket];
-    this.portal = await Portal.start("serve", "--listen", `127.0.0.1:${port + LAB_PORTS}`, ...munge);
-    this.undo.push(() => this.portal.stop(), () => this.stopAgent());
-    this.adminToken = this.portal.run(["token", "boss", "--admin"]).trim();
+    await this.startApart(hardware);
     await this.installHooks();
 
     await expect.poll(async () => (await this.list("/partitions")).length).toBeGreaterThanOrEqual(3);
     this.portal.run(["cluster", "confirm", "lab"]);
     this.portal.run(["cluster", "enforce", "lab"]);
     await this.setQosFactor("free", 0);
+  }
+
+  /** Starts the lab and the portal, with no agent or hooks between them. */
+  async startApart(hardware: string, ports = LAB_PORTS, portalVariables: Record<string, string> = {}): Promise<void> {
+    fs.chmodSync(this.dir, 0o755);
+    for (const name of ["purser-slurm", "sproject"]) {
+      fs.copyFileSync(join(dirname(binary), name), join(this.dir, name));
+      fs.chmodSync(join(this.dir, name), 0o755);
+    }
+    const port = await freePorts(ports + 1);
+    await this.lab.up(port, hardware);
+    this.undo.push(() => this.lab.down());
+
+    const munge = ["--munge", "--munge-socket", this.lab.mungeSocket];
+    this.portal = await Portal.startWith(portalVariables, ["serve", "--listen", `127.0.0.1:${port + ports}`, ...munge]);
+    this.undo.push(() => this.portal.stop(), () => this.stopAgent());
+    this.adminToken = this.portal.run(["token", "boss", "--admin"]).trim();
+
+    const [token, state] = [join(this.dir, "token"), join(this.dir, "state")];
+    fs.writeFileSync(token, this.portal.run(["cluster", "token", "lab"]), { mode: 0o600 });
+    fs.mkdirSync(state);
+    await output(this.lab.as("root", "chown", "slurm:", token, state));
   }
 
   /** Undoes as much as was started, whatever fails on the way. */
@@ -57,10 +67,6 @@ export class Site {
   }
 
   private async installHooks(): Promise<void> {
-    const [token, state] = [join(this.dir, "token"), join(this.dir, "state")];
-    fs.writeFileSync(token, this.portal.run(["cluster", "token", "lab"]), { mode: 0o600 });
-    fs.mkdirSync(state);
-    await output(this.lab.as("root", "chown", "slurm:", token, state));
     // With one, the agent knows that sbatch has no options of plugins.
     fs.writeFileSync(join(dirname(this.lab.slurmConf), "plugstack.conf"), "");
     await this.configure({});
@@ -77,6 +83,13 @@ export class Site {
   /** Writes `purser-slurm.toml` anew, and starts an agent that has read it. */
   async configure(changes: Settings): Promise<void> {
     await this.stopAgent();
+    this.writeSettings(changes);
+    const log = fs.openSync(join(this.lab.dir, "log/agent.log"), "a");
+    this.agent = this.lab.spawnAs("slurm", [this.hook, "agent"], ["ignore", log, log]);
+    fs.closeSync(log);
+  }
+
+  writeSettings(changes: Settings): void {
     const settings: Settings = {
       portal: this.portal.url,
       token_file: join(this.dir, "token"),
@@ -91,9 +104,6 @@ export class Site {
     };
     const lines = Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
     fs.writeFileSync(`${this.hook}.toml`, lines.join(""));
-    const log = fs.openSync(join(this.lab.dir, "log/agent.log"), "a");
-    this.agent = this.lab.spawnAs("slurm", [this.hook, "agent"], ["ignore", log, log]);
-    fs.closeSync(log);
   }
 
   async stopAgent(): Promise<void> {
@@ -118,11 +128,15 @@ export class Site {
   }
 
   /** As an admin: by default a GET, or with a body a POST. */
-  async api<T>(path: string, body?: object, method = body ? "POST" : "GET"): Promise<T> {
+  api<T>(path: string, body?: object, method?: string): Promise<T> {
+    return this.apiWith(this.adminToken, path, body, method);
+  }
+
+  async apiWith<T>(token: string, path: string, body?: object, method = body ? "POST" : "GET"): Promise<T> {
     const response = await fetch(`${this.portal.url}/api/v1${path}`, {
       method,
       // A connection that was kept would be dead after a kill of the portal.
-      headers: { authorization: `Bearer ${this.adminToken}`, "content-type": "application/json", connection: "close" },
+      headers: { authorization: `Bearer ${token}`, "content-type": "application/json", connection: "close" },
       body: JSON.stringify(body),
     });
     const text = await response.text();
@@ -176,7 +190,7 @@ export class Site {
 /** Below the range from which the kernel picks, so that a restarted daemon finds its port free. */
 async function freePorts(count: number): Promise<number> {
   for (;;) {
-    const first = 20_000 + count * Math.floor(Math.random() * 700);
+    const first = 22_000 + count * Math.floor(Math.random() * (10_000 / count));
     const free = await Promise.all(Array.from({ length: count }, (_, index) => isFree(first + index)));
     if (free.every(Boolean)) return first;
   }
