@@ -26,6 +26,7 @@ mod simulator;
 pub mod site;
 mod state;
 mod summary;
+mod timings;
 
 pub use events::{Event, Stint};
 pub use job::{Array, CannotRun, Conditions, Dependency, Job, Obstacle, Request};
@@ -37,3 +38,4 @@ pub use resources::Fence;
 pub use settings::Settings;
 pub use simulator::Simulator;
 pub use summary::{Summary, occupancy};
+pub use timings::Timings;

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde::Deserialize;
 
-use crate::machine::{Cluster, Node};
+use crate::machine::{Cluster, Node, Reservation};
 use crate::{Job, Names, Request};
 
 /// The columns that every such file has.
@@ -37,6 +37,7 @@ struct Row {
     user: Option<String>,
     account: Option<String>,
     qos: Option<String>,
+    reserved: Option<u8>,
 }
 
 /// The machine of the run, as its `summary.json` has it.
@@ -48,18 +49,36 @@ pub struct Hardware {
     pub gpus_per_node: u32,
     #[serde(default)]
     pub memory_mib_per_node: u32,
+    pub reservation: Option<Reserved>,
+}
+
+/// The first nodes, which for a while are only for the jobs that have a 1 under `reserved`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Reserved {
+    nodes: u32,
+    start_s: u32,
+    end_s: u32,
 }
 
 impl From<Hardware> for Cluster {
     fn from(hardware: Hardware) -> Self {
         let (cores, gpus, memory_mib) =
             (hardware.cpus_per_node, hardware.gpus_per_node, hardware.memory_mib_per_node);
-        Self::of(hardware.nodes, Node { cores, gpus, memory_mib, is_down: false })
+        let reservations = hardware.reservation.map(|reserved| Reservation {
+            name: "recorded".to_owned(),
+            start: reserved.start_s.into(),
+            end: reserved.end_s.into(),
+            nodes: (0..reserved.nodes.min(hardware.nodes)).collect(),
+        });
+        Self {
+            reservations: reservations.into_iter().collect(),
+            ..Self::of(hardware.nodes, Node { cores, gpus, memory_mib, is_down: false })
+        }
     }
 }
 
 /// Reads the jobs in order of submission. Slurm schedules on whole seconds, so time limits and
-/// runtimes are rounded up.
+/// runtimes are rounded up, and no job starts before the second after its submission.
 pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreadable> {
     let mut requests = Vec::new();
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(input);
@@ -80,15 +99,20 @@ pub fn read(input: impl Read, names: &mut Names) -> Result<Vec<Request>, Unreada
             limit: row.limit_s.ceil() as i64,
             runtime: row.runtime_s.ceil() as i64,
         };
-        requests.push(Request {
+        let mut request = Request {
             user: names.users.number(&row.user.unwrap_or_default()),
             account: names.accounts.number(&row.account.unwrap_or_default()),
             qos: names.qos.number(&row.qos.unwrap_or_default()),
             nodes: row.nodes.unwrap_or(0),
             gpus: row.gpus.unwrap_or(0),
             memory_mib: row.memory_mib.unwrap_or(0),
+            reservation: row.reserved.filter(|&flag| flag > 0).map(|_| 0),
             ..job.into()
-        });
+        };
+        if row.submit_offset_s > job.submit as f64 {
+            request.conditions_mut().not_before = Some(job.submit + 1);
+        }
+        requests.push(request);
     }
     requests.sort_by_key(|request| (request.job.submit, request.job.id));
     Ok(requests)

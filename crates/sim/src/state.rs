@@ -152,7 +152,8 @@ impl State {
                 .partitions
                 .get(claim.partition as usize)
                 .map_or(0, |partition| partition.tier);
-            self.ranked.push(Entry { tier, priority, turn, processors: claim.processors });
+            let (is_reserved, processors) = (claim.reservation.is_some(), claim.processors);
+            self.ranked.push(Entry { is_reserved, tier, priority, turn, processors });
         }
     }
 

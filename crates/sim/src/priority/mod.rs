@@ -77,7 +77,7 @@ impl Priorities {
 
     /// Notes that a job has joined the queue, and returns its first priority.
     pub fn queued(&mut self, job: &mut LiveJob, now: i64) -> u32 {
-        let of_nodes = (f64::from(job.claim.nodes) / self.nodes).min(1.0);
+        let of_nodes = (f64::from(job.claim.nodes_asked()) / self.nodes).min(1.0);
         let of_processors = (f64::from(job.claim.processors) / self.processors).min(1.0);
         let size = (of_nodes + of_processors) / 2.0;
         let size = if self.weights.favor_small { 1.0 - size } else { size };

@@ -7,6 +7,8 @@ use crate::live::{Slot, Turn};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry {
+    /// Jobs that name a reservation come before all others, and then those of a higher tier.
+    pub is_reserved: bool,
     pub tier: u16,
     pub priority: u32,
     pub turn: Turn,
@@ -15,7 +17,8 @@ pub(crate) struct Entry {
 
 impl Entry {
     fn order(&self) -> (Reverse<u64>, Turn) {
-        (Reverse((u64::from(self.tier) << 32) | u64::from(self.priority)), self.turn)
+        let class = (u64::from(self.is_reserved) << 16) | u64::from(self.tier);
+        (Reverse((class << 32) | u64::from(self.priority)), self.turn)
     }
 }
 

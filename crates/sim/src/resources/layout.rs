@@ -1,5 +1,6 @@
 //! The fixed shape of a cluster, and how a request is divided among its nodes.
 
+use super::choice::Offer;
 use super::node_set::NodeSet;
 use super::{Claim, Packing, Shape};
 use crate::machine::Cluster;
@@ -40,6 +41,17 @@ impl Shape {
             Packing::OneToANode => 1,
             Packing::WholeNodes => (free == node).into(),
         }
+    }
+
+    /// The free cores that the job could use, given the memory that it wants with each. For a job
+    /// with GPUs, Slurm counts no more than its tasks need, so the first node with room wins.
+    fn cores_in(self, free: Size) -> u32 {
+        let Size { cores, memory_mib, gpus } = self.piece;
+        if gpus > 0 && self.packing == Packing::OneToANode {
+            return cores;
+        }
+        let fed = (u64::from(free.memory_mib) * u64::from(cores)).checked_div(memory_mib.into());
+        fed.map_or(free.cores, |fed| fed.min(free.cores.into()) as u32)
     }
 
     pub fn size_of(self, pieces: u32, node: Size) -> Size {
@@ -168,8 +180,10 @@ impl Layout {
         (room < claim.pieces.into()).then_some(Obstacle::Nodes)
     }
 
-    /// Leaves in `nodes` those that the job may use from `start` to `end`.
-    pub fn narrow(&self, nodes: &mut NodeSet, claim: &Claim, start: i64, mut end: i64) {
+    /// Leaves in `nodes` those that the job may use from `start` to its limit. Unlike the plan,
+    /// reservations are exact to the second.
+    pub fn narrow(&self, nodes: &mut NodeSet, claim: &Claim, start: i64) {
+        let mut end = start.saturating_add(claim.limit.max(1));
         nodes.keep(&self.partitions[claim.partition as usize].up);
         if let Some(own) = claim.reservation.map(|index| &self.reservations[index as usize]) {
             end = end.min(own.end);
@@ -180,6 +194,20 @@ impl Layout {
                 nodes.remove(&other.nodes);
             }
         }
+    }
+
+    /// The room of these nodes in node order, if `free` is what is free of each node.
+    pub fn offers<'a>(
+        &'a self,
+        free: &'a [Size],
+        nodes: &'a NodeSet,
+        shape: Shape,
+    ) -> impl Iterator<Item = Offer> + 'a {
+        nodes.iter().filter_map(move |node| {
+            let free = free[node as usize];
+            let pieces = shape.pieces_in(free, self.sizes[node as usize]);
+            (pieces > 0).then(|| Offer { node, pieces, free_cores: shape.cores_in(free) })
+        })
     }
 
     pub fn lanes(&self) -> usize {

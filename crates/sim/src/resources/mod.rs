@@ -8,6 +8,8 @@ mod outlook;
 mod pool;
 mod timeline;
 
+use std::ops::Range;
+
 use self::layout::Size;
 use self::nodes::Nodes;
 pub use self::pool::Fence;
@@ -34,6 +36,12 @@ impl Claim {
     pub fn lane(&self) -> (u32, Option<u32>) {
         (self.partition, self.reservation)
     }
+
+    /// Slurm's priority counts one node for a job that asks only for cores. Where a node holds no
+    /// more than one, the job is taken to have asked for nodes.
+    pub fn nodes_asked(&self) -> u32 {
+        if self.most_to_a_node > 1 { 1 } else { self.nodes }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +67,8 @@ pub(crate) struct Booking {
     pub start: i64,
     /// Where the search found it. The search for an identical job can begin here.
     pub found_from: i64,
-    end: i64,
+    /// What it keeps from others, which the plan's resolution may have widened.
+    held: Range<i64>,
     processors: u32,
     nodes: Vec<u32>,
 }
@@ -72,6 +81,7 @@ pub(crate) struct Sight {
     pub from: i64,
     pub horizon: i64,
     pub resolution: i64,
+    /// With 0 the search for a booking is exact. Otherwise it has Slurm's shortcuts.
     pub end_grouping: i64,
 }
 
@@ -87,9 +97,13 @@ impl Sight {
         if self.resolution > 1 { self.floor(end).saturating_add(self.resolution) } else { end }
     }
 
+    /// Slurm 24.11 rounds a booking's end up, where 22.05 rounded it down.
     fn booked_until(&self, start: i64, limit: i64) -> i64 {
-        let end = start.saturating_add(limit.max(1));
-        if self.resolution > 1 { self.floor(end).max(start.saturating_add(1)) } else { end }
+        self.ceil(start.saturating_add(limit.max(1)))
+    }
+
+    fn ceil(&self, time: i64) -> i64 {
+        self.floor(time.saturating_add(self.resolution - 1))
     }
 
     fn floor(&self, time: i64) -> i64 {

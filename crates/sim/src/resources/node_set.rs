@@ -45,6 +45,12 @@ impl NodeSet {
         self.0.iter().zip(&other.0).all(|(own, other)| own & !other == 0)
     }
 
+    /// Whether one of these nodes is in `first` and not in `second`.
+    pub fn meets_only_first(&self, first: &Self, second: &Self) -> bool {
+        let mut words = self.0.iter().zip(&first.0).zip(&second.0);
+        words.any(|((own, first), second)| own & first & !second != 0)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
         (0..).step_by(64).zip(&self.0).flat_map(|(first, &word): (u32, _)| {
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));

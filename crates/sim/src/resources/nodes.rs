@@ -58,10 +58,9 @@ impl Nodes {
         self.free_cores
     }
 
-    /// Leaves in `nodes` those that nothing is planned on while the job would run. Gives up once
-    /// they are too few.
+    /// Leaves in `nodes` those that nothing is planned on from `start` to `end`. Gives up once they
+    /// are too few.
     pub(super) fn narrow(&self, nodes: &mut NodeSet, claim: &Claim, start: i64, end: i64) -> bool {
-        self.layout.narrow(nodes, claim, start, end);
         let fewest = claim.pieces.div_ceil(claim.most_to_a_node.max(1));
         self.booked.during(start, end).all(|booked| {
             nodes.remove(booked);
@@ -74,16 +73,13 @@ impl Nodes {
         if claim.reservation.is_none() {
             nodes.remove(&self.closed);
         }
+        self.layout.narrow(&mut nodes, claim, sight.now);
         let end = sight.clear_until(sight.now, claim.limit);
         self.narrow(&mut nodes, claim, sight.now, end).then_some(nodes)
     }
 
     fn offers<'a>(&'a self, nodes: &'a NodeSet, shape: Shape) -> impl Iterator<Item = Offer> + 'a {
-        nodes.iter().filter_map(move |node| {
-            let free = self.free[node as usize];
-            let pieces = shape.pieces_in(free, self.layout.sizes[node as usize]);
-            (pieces > 0).then_some(Offer { node, pieces, free_cores: free.cores })
-        })
+        self.layout.offers(&self.free, nodes, shape)
     }
 
     fn can_hold(&self, nodes: &NodeSet, shape: Shape, mut pieces: u32) -> bool {
@@ -169,12 +165,12 @@ impl Nodes {
 
     pub(super) fn book(&mut self, booking: &Booking) {
         let nodes = self.set_of(booking);
-        self.booked.change(booking.start, booking.end, |booked| booked.add(&nodes));
+        self.booked.change(booking.held.clone(), |booked| booked.add(&nodes));
     }
 
     pub(super) fn unbook(&mut self, booking: &Booking) {
         let nodes = self.set_of(booking);
-        self.booked.change(booking.start, booking.end, |booked| booked.remove(&nodes));
+        self.booked.change(booking.held.clone(), |booked| booked.remove(&nodes));
     }
 
     pub(super) fn clear_plan(&mut self) {

@@ -1,7 +1,9 @@
 //! When a job can start on a cluster, and on which nodes, found as Slurm's backfill finds it: by
 //! trying each time at which the plan gives nodes back.
 
-use super::choice::{Offer, choose};
+use std::ops::Range;
+
+use super::choice::choose;
 use super::node_set::NodeSet;
 use super::nodes::Nodes;
 use super::{Booking, Claim, Shape, Sight};
@@ -10,29 +12,27 @@ use super::{Booking, Claim, Shape, Sight};
 #[derive(Clone, Debug)]
 pub(super) struct Outlook {
     shape: Shape,
-    /// By time. Each offer has the pieces that it adds.
-    gains: Vec<(i64, Offer)>,
+    /// A time, a node and the pieces that it gains then, by time.
+    gains: Vec<(i64, u32, u32)>,
 }
 
 impl Outlook {
     fn new(nodes: &Nodes, shape: Shape) -> Self {
         let room = |node: u32, free| shape.pieces_in(free, nodes.layout.sizes[node as usize]);
         let mut gains = Vec::new();
-        let mut gain = |time, node, pieces, free_cores| {
+        let mut gain = |time, node, pieces| {
             if pieces > 0 {
-                gains.push((time, Offer { node, pieces, free_cores }));
+                gains.push((time, node, pieces));
             }
         };
         let mut free = nodes.free.clone();
-        (0..)
-            .zip(&free)
-            .for_each(|(node, &size)| gain(i64::MIN, node, room(node, size), size.cores));
+        (0..).zip(&free).for_each(|(node, &size)| gain(i64::MIN, node, room(node, size)));
         for tenant in &nodes.tenants {
             for &(node, size) in &tenant.placement {
                 let before = free[node as usize];
                 let after = before.combine(size, |free, taken| free + taken);
                 free[node as usize] = after;
-                gain(tenant.deadline, node, room(node, after) - room(node, before), after.cores);
+                gain(tenant.deadline, node, room(node, after) - room(node, before));
             }
         }
         Self { shape, gains }
@@ -40,21 +40,10 @@ impl Outlook {
 
     /// When the nodes have room for the pieces, if that is by the time `latest`.
     fn time_for(&self, mut pieces: u32, nodes: &NodeSet, latest: i64) -> Option<i64> {
-        self.gains.iter().take_while(|gain| gain.0 <= latest).find_map(|(time, offer)| {
-            pieces = pieces.saturating_sub(offer.pieces * u32::from(nodes.contains(offer.node)));
-            (pieces == 0).then_some(*time)
+        self.gains.iter().take_while(|gain| gain.0 <= latest).find_map(|&(time, node, gain)| {
+            pieces = pieces.saturating_sub(gain * u32::from(nodes.contains(node)));
+            (pieces == 0).then_some(time)
         })
-    }
-
-    /// The room that these nodes have at `time`, in node order.
-    fn offers_at(&self, time: i64, nodes: &NodeSet, cluster_size: usize) -> Vec<Offer> {
-        let mut offers = vec![Offer::default(); cluster_size];
-        for &(_, gain) in &self.gains[..self.gains.partition_point(|gain| gain.0 <= time)] {
-            let offer = &mut offers[gain.node as usize];
-            *offer = Offer { pieces: offer.pieces + gain.pieces, ..gain };
-        }
-        offers.retain(|offer| offer.pieces > 0 && nodes.contains(offer.node));
-        offers
     }
 }
 
@@ -66,9 +55,12 @@ impl Nodes {
             self.outlooks.len() - 1
         });
         let outlook = &self.outlooks[index];
-        let usable_from = |start| {
+        let allowed_at = |start| {
             let mut nodes = self.layout.up.clone();
-            let end = sight.clear_until(start, claim.limit);
+            self.layout.narrow(&mut nodes, claim, start);
+            nodes
+        };
+        let usable_from = |mut nodes: NodeSet, start, end| {
             self.narrow(&mut nodes, claim, start, end).then_some(nodes)
         };
 
@@ -79,26 +71,26 @@ impl Nodes {
         )?;
         let mut from = sight.from;
         while from <= sight.horizon {
-            let later = self.next_opening(from);
-            let is_soon = |time: &i64| later.is_none_or(|later| *time <= later);
-            if is_soon(&soonest)
-                && let Some(usable) = usable_from(from)
-                && let Some(ready) =
-                    outlook.time_for(claim.pieces, &usable, later.unwrap_or(i64::MAX))
-                && let Some(start) =
-                    Some(self.grouped(ready, &usable, sight).max(from)).filter(is_soon)
+            let allowed = allowed_at(from);
+            let later = self.next_opening(from, &allowed, sight);
+            let latest = later.unwrap_or(i64::MAX);
+            if soonest <= latest
+                && let Some(usable) =
+                    usable_from(allowed.clone(), from, sight.clear_until(from, claim.limit))
+                && let Some(ready) = outlook.time_for(claim.pieces, &usable, latest)
             {
-                let chosen =
-                    choose(&outlook.offers_at(start, &usable, self.free.len()), claim.pieces);
-                let nodes: Vec<u32> = chosen.into_iter().map(|(node, _)| node).collect();
-                if usable_from(start)
+                let start = self.grouped(ready, from..latest, &usable, sight);
+                let nodes = self.choose_at(start, claim, &usable);
+                let held = sight.floor(start)..sight.booked_until(start, claim.limit);
+                // Slurm does not look again for a reservation in the way of the start that it found.
+                let allowed = if sight.end_grouping > 0 { allowed } else { allowed_at(start) };
+                if usable_from(allowed, start, held.end)
                     .is_some_and(|usable| nodes.iter().all(|&node| usable.contains(node)))
                 {
-                    let end = sight.booked_until(start, claim.limit);
                     let booking = Booking {
                         start,
                         found_from: from,
-                        end,
+                        held,
                         processors: claim.processors,
                         nodes,
                     };
@@ -112,25 +104,43 @@ impl Nodes {
         None
     }
 
-    /// When a booking or a reservation next ends.
-    fn next_opening(&self, after: i64) -> Option<i64> {
-        let mut steps = self.booked.from(after).windows(2);
-        let unbooked = steps.find(|pair| !pair[0].1.is_within(&pair[1].1)).map(|pair| pair[1].0);
-        unbooked.into_iter().chain(self.layout.next_reservation_end(after)).min()
+    /// The nodes that the job would get at `time`.
+    fn choose_at(&self, time: i64, claim: &Claim, usable: &NodeSet) -> Vec<u32> {
+        let mut free = self.free.clone();
+        let gone = self.tenants.iter().take_while(|tenant| tenant.deadline <= time);
+        for &(node, size) in gone.flat_map(|tenant| &tenant.placement) {
+            free[node as usize] = free[node as usize].combine(size, |free, taken| free + taken);
+        }
+        let offers: Vec<_> = self.layout.offers(&free, usable, claim.shape).collect();
+        choose(&offers, claim.pieces).into_iter().map(|(node, _)| node).collect()
     }
 
-    /// Slurm does not test a job after each end, but after groups of ends, each of which spans
-    /// twice as long as the one before. This is the last end of the group that has `ready`.
-    fn grouped(&self, ready: i64, usable: &NodeSet, sight: &Sight) -> i64 {
+    /// When a booking of some of `nodes` next ends, or a reservation. Slurm rounds a reservation's
+    /// end up to the resolution, and adds a second.
+    fn next_opening(&self, after: i64, nodes: &NodeSet, sight: &Sight) -> Option<i64> {
+        let mut steps = self.booked.from(after).windows(2);
+        let unbooked =
+            steps.find(|pair| nodes.meets_only_first(&pair[0].1, &pair[1].1)).map(|pair| pair[1].0);
+        let unreserved = self.layout.next_reservation_end(after);
+        let unreserved =
+            unreserved.map(|end| sight.ceil(end).saturating_add((sight.resolution > 1).into()));
+        unbooked.into_iter().chain(unreserved).min()
+    }
+
+    /// Slurm does not test a job after each end within `times`, but after groups of ends, each of
+    /// which spans twice as long as the one before. This is the last end of the group of `ready`.
+    fn grouped(&self, ready: i64, times: Range<i64>, usable: &NodeSet, sight: &Sight) -> i64 {
         let mut span = sight.end_grouping;
-        if span == 0 || ready <= sight.now {
-            return ready;
+        if span == 0 || ready <= sight.now || ready < times.start {
+            return ready.max(times.start);
         }
+        let [first, after] = [times.start.saturating_sub(1), times.end]
+            .map(|time| self.tenants.partition_point(|tenant| tenant.deadline <= time));
         let is_in_the_way = |index: &usize| {
             self.tenants[*index].placement.iter().any(|&(node, _)| usable.contains(node))
         };
         let (mut origin, mut last) = (None, ready);
-        for index in (0..self.tenants.len()).filter(is_in_the_way) {
+        for index in (first..after).filter(is_in_the_way) {
             last = self.tenants[index].deadline;
             let origin = *origin.get_or_insert(last.saturating_add(span - last.rem_euclid(span)));
             let Some(next) = self.tenants.get(index + 1) else { break };

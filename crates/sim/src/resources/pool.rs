@@ -80,7 +80,7 @@ impl Pool {
             Err(index) => self.returns.insert(index, Return { deadline, processors }),
         }
         if self.has_plan {
-            self.plan.change(i64::MIN, deadline, |free| *free -= processors);
+            self.plan.change(i64::MIN..deadline, |free| *free -= processors);
         }
     }
 
@@ -128,22 +128,21 @@ impl Pool {
             }
         }
         let (start, _) = gap?;
-        let end = sight.booked_until(start, claim.limit);
         Some(Booking {
             start,
             found_from: start,
-            end,
+            held: start..sight.booked_until(start, claim.limit),
             processors: claim.processors,
             nodes: Vec::new(),
         })
     }
 
     pub(super) fn book(&mut self, booking: &Booking) {
-        self.plan.change(booking.start, booking.end, |free| *free -= i64::from(booking.processors));
+        self.plan.change(booking.held.clone(), |free| *free -= i64::from(booking.processors));
     }
 
     pub(super) fn unbook(&mut self, booking: &Booking) {
-        self.plan.change(booking.start, booking.end, |free| *free += i64::from(booking.processors));
+        self.plan.change(booking.held.clone(), |free| *free += i64::from(booking.processors));
     }
 
     pub(super) fn clear_plan(&mut self) {

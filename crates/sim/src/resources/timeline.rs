@@ -1,5 +1,7 @@
 //! A value that changes in steps.
 
+use std::ops::Range;
+
 /// Each step lasts until the next. The first has no beginning, and the last has no end.
 #[derive(Clone, Debug)]
 pub(super) struct Timeline<T> {
@@ -40,7 +42,7 @@ impl<T: Clone + PartialEq> Timeline<T> {
         self.from(start).iter().take_while(move |step| step.0 < end).map(|step| &step.1)
     }
 
-    pub fn change(&mut self, start: i64, end: i64, change: impl Fn(&mut T)) {
+    pub fn change(&mut self, Range { start, end }: Range<i64>, change: impl Fn(&mut T)) {
         if start >= end {
             return;
         }

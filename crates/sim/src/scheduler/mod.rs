@@ -119,9 +119,7 @@ impl Scheduler {
             // Only in the order of submission can a job that does not fit change nothing.
             self.is_pass_due |= fits || self.acts_without_room() || !state.is_first_come;
         } else {
-            let delayed =
-                self.event_pass.last.map(|last| last.saturating_add(self.main.submit_delay.0));
-            self.after_event(state.now, delayed.unwrap_or(state.now).max(state.now));
+            self.after_event(state.now, true);
         }
     }
 
@@ -134,13 +132,26 @@ impl Scheduler {
         if self.passes_after_each_event() {
             self.is_pass_due = true;
         } else {
-            self.after_event(state.now, state.now);
+            self.after_event(state.now, self.main.delays_ends);
         }
     }
 
-    fn after_event(&mut self, now: i64, pass_at: i64) {
+    /// When the delay since the last main pass is over, unless the interval's pass comes first.
+    /// That pass counts even where it was skipped, since Slurm skips none.
+    fn after_delay(&self, now: i64) -> i64 {
+        let (delay, interval) = (self.main.submit_delay.0, self.main.interval.0);
+        if delay == 0 {
+            return now;
+        }
+        let timed = (interval > 0).then(|| now.saturating_sub(now.rem_euclid(interval)));
+        let next_timed = timed.map(|time| time.saturating_add(interval * i64::from(time < now)));
+        let due = self.event_pass.last.max(timed).map_or(now, |last| last.saturating_add(delay));
+        due.max(now).min(next_timed.unwrap_or(i64::MAX))
+    }
+
+    fn after_event(&mut self, now: i64, is_delayed: bool) {
         match self.main.on_events {
-            true => self.event_pass.set(pass_at),
+            true => self.event_pass.set(if is_delayed { self.after_delay(now) } else { now }),
             false => self.interval_pass.set_by_period(now, self.main.interval.0),
         }
         self.await_backfill(now);

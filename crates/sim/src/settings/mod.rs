@@ -38,6 +38,8 @@ pub struct Main {
     pub depth: u32,
     /// A submission causes no pass sooner than this after the one before.
     pub submit_delay: Seconds,
+    /// Whether an end waits as a submission does. It does in Slurm unless there is an `Epilog`.
+    pub delays_ends: bool,
     pub interval: Seconds,
     pub interval_depth: u32,
     /// Whether a job that is too low for a reservation stops its partition too.
@@ -187,6 +189,7 @@ impl From<Policy> for Settings {
                 on_events: true,
                 depth: 100,
                 submit_delay: Seconds(0),
+                delays_ends: true,
                 interval: Seconds(60),
                 interval_depth: 0,
                 stops_at_unreserved: true,

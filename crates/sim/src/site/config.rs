@@ -77,6 +77,7 @@ impl Site {
             "prioritycalcperiod" => set(&mut priority.period, time(value)),
             "priorityfavorsmall" => set(&mut priority.favor_small, Some(lower == "yes")),
             "prioritydecayhalflife" => set(&mut self.settings.fair_share.half_life, time(value)),
+            "epilog" | "epilog[0]" => set(&mut self.settings.main.delays_ends, Some(is_off(value))),
             "schedulertype" => {
                 set(&mut self.settings.backfill.enabled, Some(lower.ends_with("backfill")))
             }

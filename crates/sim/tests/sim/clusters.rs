@@ -1,16 +1,12 @@
 //! One example for each thing that a machine or a job can have.
 
-use purser_sim::machine::{Cluster, Node, Partition, Reservation};
+use purser_sim::machine::{Cluster, Node, Partition};
 use purser_sim::{Array, Dependency, Event, Machine, Obstacle, Request, Simulator, Stint};
 
-use crate::{cluster, events, names, policy, requests, starts};
+use crate::{cluster, events, names, policy, requests, reserve, starts};
 
 fn easy(cluster: Cluster, requests: &[Request]) -> Vec<i64> {
     starts(&Machine::Nodes(cluster), &policy("easy", &[]), &[], requests)
-}
-
-fn reserve(cluster: &mut Cluster, start: i64, end: i64, nodes: &[u32]) {
-    cluster.reservations.push(Reservation { name: String::new(), start, end, nodes: nodes.into() });
 }
 
 #[test]

@@ -8,10 +8,11 @@ mod properties;
 mod real_slurm;
 mod site;
 mod slurm;
+mod slurm_nodes;
 mod stepping;
 
 use proptest::test_runner::{Config, RngSeed};
-use purser_sim::machine::{Cluster, Node};
+use purser_sim::machine::{Cluster, Node, Reservation};
 use purser_sim::{Event, Job, Machine, Names, Request, Settings, Simulator};
 
 const HOUR: i64 = 3600;
@@ -48,6 +49,11 @@ fn seeded(cases: u32) -> Config {
 
 fn cluster(nodes: u32, cores: u32) -> Cluster {
     Cluster::of(nodes, Node { cores, ..Node::default() })
+}
+
+fn reserve(cluster: &mut Cluster, start: i64, end: i64, nodes: &[u32]) {
+    let name = String::new();
+    cluster.reservations.push(Reservation { name, start, end, nodes: nodes.to_vec() });
 }
 
 /// A policy of this name, with some settings changed.

@@ -1,48 +1,85 @@
-//! Compares the simulator with runs recorded on Slurm 22.05. `--nocapture` shows the figures.
+//! Compares the simulator with runs recorded on real Slurm. `--nocapture` shows the figures.
 
 use std::fs;
 use std::path::Path;
 
 use purser_sim::recorded::{self, Hardware};
 use purser_sim::site::Site;
-use purser_sim::{Machine, Simulator, Summary};
-use serde_json::Value;
+use purser_sim::{Machine, Simulator, Summary, Timings};
+use serde::Deserialize;
 
-/// The simulated makespan and mean wait, each as a multiple of the real one.
-fn ratios(folder: &Path) -> [f64; 2] {
-    let read = |name| fs::read_to_string(folder.join(name)).unwrap();
-    let mut site = Site::from_text(&read("settings.txt")).unwrap();
-    let requests = recorded::read(read("jobs.csv").as_bytes(), &mut site.names).unwrap();
-    let hardware: Hardware = serde_json::from_str(&read("summary.json")).unwrap();
-    let mut simulator =
-        Simulator::of(&Machine::Nodes(hardware.into()), &site.settings, &site.names, -1);
-    let stints = simulator.schedule(requests.clone()).stints;
-    assert_eq!(stints.len(), requests.len());
+/// What Slurm did. If the jobs were run several times, these are the means.
+#[derive(Deserialize)]
+struct Outcome {
+    makespan_s: f64,
+    mean_wait_s: f64,
+    #[serde(default)]
+    repeats: Vec<Outcome>,
+}
 
-    let summary = Summary::of(
-        stints.iter().map(|stint| (requests[stint.index].job, stint.start, stint.end)),
-        1,
-    );
-    let simulated = [stints.last().unwrap().end as f64, summary.mean_wait];
-    let real: Value = serde_json::from_str(&read("summary.json")).unwrap();
-    let real = ["makespan_s", "mean_wait_s"].map(|name| real[name].as_f64().unwrap());
-    println!("{}: {simulated:.1?} against {real:.1?}", folder.file_name().unwrap().display());
-    [simulated[0] / real[0], simulated[1] / real[1]]
+struct Comparison {
+    name: String,
+    real: Outcome,
+    makespan: f64,
+    wait: f64,
+    timings: Timings,
+}
+
+impl Comparison {
+    fn of(folder: &Path) -> Self {
+        let read = |name| fs::read_to_string(folder.join(name)).unwrap();
+        let Site { settings, mut names, .. } = Site::from_text(&read("settings.txt")).unwrap();
+        let requests = recorded::read(read("jobs.csv").as_bytes(), &mut names).unwrap();
+        let cluster = serde_json::from_str::<Hardware>(&read("summary.json")).unwrap().into();
+        let timings = Timings::of(&cluster, &settings, &names, &requests);
+        let mut simulator = Simulator::of(&Machine::Nodes(cluster), &settings, &names, -1);
+        let stints = simulator.schedule(requests.clone()).stints;
+        assert_eq!(stints.len(), requests.len());
+        let runs = stints.iter().map(|stint| (requests[stint.index].job, stint.start, stint.end));
+        Self {
+            name: folder.file_name().unwrap().display().to_string(),
+            real: serde_json::from_str(&read("summary.json")).unwrap(),
+            makespan: stints.last().unwrap().end as f64,
+            wait: Summary::of(runs, 1).mean_wait,
+            timings,
+        }
+    }
+
+    fn print(&self) {
+        let Self { name, real, makespan, wait, timings } = self;
+        let repeats: Vec<_> = real.repeats.iter().map(|run| run.mean_wait_s).collect();
+        println!("{name}: makespan {makespan} against {:.0}", real.makespan_s);
+        println!("  mean wait {wait:.1} against {} {repeats:?}, {timings:.1?}", real.mean_wait_s);
+    }
+}
+
+fn all_in(folder: &str) -> Vec<Comparison> {
+    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let mut all: Vec<_> = folders.map(|entry| Comparison::of(&entry.unwrap().path())).collect();
+    all.sort_by_key(|run| run.name.clone());
+    all.iter().for_each(Comparison::print);
+    all
+}
+
+fn error(simulated: f64, real: f64) -> f64 {
+    (simulated / real - 1.0).abs()
+}
+
+fn mean(all: &[Comparison], part: impl Fn(&Comparison) -> f64) -> f64 {
+    all.iter().map(part).sum::<f64>() / all.len() as f64
 }
 
 #[test]
-fn makespans_and_waits_are_near_the_real_ones() {
-    let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runs")).unwrap();
-    let mut folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
-    folders.sort();
-    let errors: Vec<_> =
-        folders.iter().map(|folder| ratios(folder).map(|ratio| (ratio - 1.0).abs())).collect();
-    let missed = folders.iter().zip(&errors).filter(|(_, error)| error[0] > 0.05);
-    let missed: Vec<_> = missed.map(|(folder, _)| folder.file_name().unwrap()).collect();
-    // These two are 8.2% and 5.2% off. They are two of four recordings of one workload, which Slurm
-    // itself finished in 296 to 322 seconds.
-    assert_eq!(missed, ["random-2", "random-2c"]);
-    assert!(errors.iter().map(|error| error[1]).sum::<f64>() / (errors.len() as f64) < 0.15);
+fn slurm_22_05_is_matched_on_average() {
+    let all = all_in("tests/runs");
+    assert!(mean(&all, |run| error(run.makespan, run.real.makespan_s)) < 0.03);
+    assert!(mean(&all, |run| error(run.wait, run.real.mean_wait_s)) < 0.1);
+}
+
+#[test]
+fn slurm_24_11_is_matched_on_average() {
+    let all = all_in("tests/runs-24.11");
+    assert!(mean(&all, |run| error(run.timings.mean, run.real.mean_wait_s)) < 0.1);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Slurm's two passes and its priorities, and conservative backfilling beside them.
 
+use purser_sim::site::Site;
 use purser_sim::{Machine, Request, Simulator};
 
 use crate::{DAY, HOUR, cluster, names, policy, requests, starts};
@@ -14,6 +15,17 @@ fn the_main_pass_starts_the_head_at_once_and_backfill_waits_for_its_interval() {
     assert_eq!(slurm(10, &[], &all), [1, 1001, 30]);
     assert_eq!(slurm(10, &["backfill.interval=5m"], &all), [1, 1001, 300]);
     assert_eq!(slurm(10, &["backfill.enabled=false"], &all), [1, 1001, 1061]);
+}
+
+#[test]
+fn an_end_waits_for_the_delay_since_the_last_pass_unless_there_is_an_epilog() {
+    let second = |config: &str, submit| {
+        let settings = Site::from_text(config).unwrap().settings;
+        starts(&Machine::Pool(1), &settings, &[], &requests(&[(submit, 1, 60, 1); 2]))[1]
+    };
+    let usual = "SchedulerType=sched/builtin\nEpilog=(null)";
+    assert_eq!([10, 58, 61].map(|submit| second(usual, submit)), [13, 60, 66]);
+    assert_eq!(second("SchedulerType=sched/builtin\nEpilog[0] = /etc/slurm/epilog", 10), 11);
 }
 
 #[test]

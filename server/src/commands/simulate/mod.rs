@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use purser_sim::recorded::{Hardware, MAX_NODES};
 use purser_sim::site::Site;
-use purser_sim::{Machine, Settings, Simulator, Stint};
+use purser_sim::{Machine, Policy, Settings, Simulator, Stint, Timings};
 
 use self::report::Replayed;
 use self::trace::Trace;
@@ -115,6 +115,12 @@ impl Simulate {
                 }
                 ControlFlow::Continue(())
             });
+        if let Machine::Nodes(cluster) = &machine
+            && settings.scheduler == Policy::Slurm
+            && let Some(requests) = trace.recorded_run()
+        {
+            replayed.timings = Some(Timings::of(cluster, &settings, &trace.names, requests));
+        }
         replayed.report(&self.policy, self.out.as_deref(), self.json)?;
         Ok(ExitCode::SUCCESS)
     }

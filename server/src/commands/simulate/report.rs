@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use purser_domain::amount::{counted, grouped};
-use purser_sim::{CannotRun, Job, Obstacle, Summary};
+use purser_sim::{CannotRun, Job, Obstacle, Summary, Timings};
 use serde_json::json;
 
 use super::trace::Trace;
@@ -22,11 +22,18 @@ pub struct Replayed<'a> {
     /// Each job's first start and last end.
     spans: Vec<(i64, i64)>,
     refusals: Vec<CannotRun>,
+    pub timings: Option<Timings>,
 }
 
 impl<'a> Replayed<'a> {
     pub fn new(trace: &'a Trace, processors: u64) -> Self {
-        Self { trace, processors, spans: vec![NEVER; trace.len()], refusals: Vec::new() }
+        Self {
+            trace,
+            processors,
+            spans: vec![NEVER; trace.len()],
+            refusals: Vec::new(),
+            timings: None,
+        }
     }
 
     #[inline]
@@ -73,6 +80,9 @@ impl<'a> Replayed<'a> {
             (all["policy"], all["processors"]) = (policy.into(), processors.into());
             all["left_out"] = (trace.skipped + (trace.len() - summary.jobs) as u64).into();
             all["recorded_mean_wait"] = trace.recorded_wait.into();
+            if let Some(timings) = self.timings {
+                all["mean_wait_over_timings"] = json!(timings);
+            }
             return terminal::json(&all);
         }
         say(format!(
@@ -90,6 +100,9 @@ impl<'a> Replayed<'a> {
             summary.makespan,
             100.0 * summary.utilization,
         ));
+        if let Some(Timings { mean, lowest, highest }) = self.timings {
+            say(format!("Mean wait over timings {mean:.3} s, from {lowest:.1} to {highest:.1} s"));
+        }
         if let Some(wait) = trace.recorded_wait {
             say(format!("Recorded mean wait     {wait:.3} s"));
         }

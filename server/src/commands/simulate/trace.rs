@@ -190,6 +190,11 @@ impl Trace {
         }
     }
 
+    /// The jobs, if this is a recorded run with its result. It is short enough to replay often.
+    pub fn recorded_run(&self) -> Option<&[Request]> {
+        self.recorded_last_end.map(|_| &self.requests[..])
+    }
+
     pub fn len(&self) -> usize {
         self.records.len() + self.requests.len()
     }
