@@ -1,5 +1,5 @@
 // Whether the planner's advice works on a real Slurm. docs/measurements.md has the method and the figures.
-import { appendFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { Lab } from "../slurm/support/lab";
@@ -51,9 +51,10 @@ async function measure(site: Site): Promise<void> {
     yield* advice.collect(lane);
     yield* promises.collect(lane);
   }
-  await drive(cluster, lanes.map(both));
+  await drive(cluster, both);
 
   console.log(`Slurm ${Lab.version()}, seed ${SEED}. Of ${runs.questions.asked} questions, ${runs.questions.advised} got advice. Gains are minutes.`);
+  console.log(`Loads left out because they did not repeat: ${runs.unrepeated.join(", ") || "none"}.`);
   console.table(adviceTable(advice.cases));
   console.table(promiseTable(promises.cases));
   expect.soft(advice.cases.filter(endsSooner).length / CASES, "advice that ended sooner").toBeGreaterThanOrEqual(AIM);
@@ -65,6 +66,7 @@ test("advice ends sooner, and a job that is promised at_once starts", async () =
   const site = new Site();
   try {
     await measure(site);
+    copyFileSync(join(site.lab.dir, "log/slurmctld.log"), test.info().outputPath("slurmctld.log"));
   } finally {
     await site.stop();
   }

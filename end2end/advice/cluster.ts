@@ -15,7 +15,9 @@ const SETTINGS = [
   "PriorityWeightFairshare=0",
   "PriorityWeightJobSize=0",
   // A jump of the clock must not look like a dead node.
-  "SlurmdTimeout=0",
+  "SlurmdTimeout=30000",
+  "MessageTimeout=900",
+  "BatchStartTimeout=900",
   "JobAcctGatherType=jobacct_gather/none",
 ];
 const PATIENCE_MS = 120_000;
@@ -68,7 +70,7 @@ export class Cluster {
     this.now += STEP;
     const time = this.beginning + 60 * this.now;
     this.clock.advanceTo(time - 20);
-    await Promise.all([this.endJobs(), this.submitJobs()]);
+    await Promise.all([this.endJobs(), this.submitJobs(this.lanes)]);
     await this.until("jobs to end", async () => !(await this.site.lab.slurm("squeue", "-h", "--states=COMPLETING")));
     // Within a minute, because backfill rounds to whole ones.
     this.clock.advanceTo(time + 10);
@@ -76,9 +78,10 @@ export class Cluster {
     await this.cycle();
   }
 
-  /** Submits without a step, and gives Slurm one scheduling cycle. */
-  async submitNow(): Promise<void> {
-    if (await this.submitJobs()) await this.cycle();
+  /** Submits these lanes' new jobs without a step, and gives Slurm one scheduling cycle. */
+  async submitNow(lanes: Lane[]): Promise<void> {
+    await this.submitJobs(lanes);
+    await this.cycle();
   }
 
   private get jobs(): Submitted[] {
@@ -94,13 +97,12 @@ export class Cluster {
     if (ids.length) await this.site.lab.slurm("scancel", "--quiet", ...ids);
   }
 
-  private async submitJobs(): Promise<number> {
-    const fresh = this.jobs.filter((it) => !it.id);
+  private async submitJobs(lanes: Lane[]): Promise<void> {
+    const fresh = lanes.flatMap((lane) => lane.jobs).filter((it) => !it.id);
     const command = ({ job, options }: Submitted) =>
       `setpriv --reuid ${job.user} --regid ${job.user} --clear-groups sbatch --parsable -D /tmp -o /dev/null ${options.join(" ")} --wrap='exec sleep infinity'`;
     const ids = fresh.length ? (await this.shell(fresh.map(command))).split("\n") : [];
     fresh.forEach((submitted, index) => (submitted.id = ids[index]));
-    return fresh.length;
   }
 
   /** Waits for one pass of the main scheduler and one of backfill, and notes what has started. */

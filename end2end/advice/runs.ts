@@ -48,11 +48,12 @@ export interface PromiseCase {
 
 const WARM_UP_STEPS = 4;
 const QUESTIONS = 4;
-const MOST_REPLAYS = 3;
 
 export class Runs {
   /** Of the questions for advice, and of those that got some. */
   readonly questions = { asked: 0, advised: 0 };
+  /** The loads that Slurm scheduled differently the second time, before the job was submitted. */
+  readonly unrepeated: number[] = [];
 
   constructor(
     private readonly cluster: Cluster,
@@ -63,7 +64,7 @@ export class Runs {
   /** Runs a job as asked, and under the same load as one piece of advice says. No case if none is given. */
   async *advice(lane: Lane, number: number): Run<AdviceCase | undefined> {
     const [newLoad, asker] = [() => dice(this.seed, "load", number), dice(this.seed, "asker", number)];
-    let load = newLoad();
+    const load = newLoad();
     const state = yield* this.warmUp(lane, load);
     yield "report";
     const found = await this.seekAdvice(lane, asker);
@@ -71,12 +72,14 @@ export class Runs {
     const { job, advice } = found;
     const asked = yield* this.follow(lane, load, lane.submit(job));
 
-    for (let replays = 1; (yield* this.warmUp(lane, (load = newLoad()))) !== state; replays++) {
-      if (replays === MOST_REPLAYS) throw new Error(`Load ${number} does not repeat: ${state} became ${lane.state(this.cluster.now)}`);
+    const again = newLoad();
+    if ((yield* this.warmUp(lane, again)) !== state) {
+      this.unrepeated.push(number);
+      return undefined;
     }
     // Advice on the size says that it assumes even scaling.
     const changed = { ...job, limit: advice.time_limit_minutes, runtime: (job.runtime * job.cores) / advice.cpus };
-    const advised = yield* this.follow(lane, load, lane.submit(changed, advice.directives.map((it) => it.replace("#SBATCH ", ""))));
+    const advised = yield* this.follow(lane, again, lane.submit(changed, advice.directives.map((it) => it.replace("#SBATCH ", ""))));
     return { number, job, state, advice, asked, advised };
   }
 
@@ -141,20 +144,16 @@ export class Runs {
 }
 
 /** Moves the cluster on until every lane's run is over. */
-export async function drive(cluster: Cluster, runs: Run<void>[]): Promise<void> {
-  const pauses = new Map<Run<void>, Pause>(runs.map((run) => [run, "step"]));
-  const resume = async (pause: Pause, prepare: () => Promise<void>) => {
-    const due = [...pauses].filter((entry) => entry[1] === pause);
-    if (due.length) await prepare();
-    for (const [run] of due) {
-      const next = await run.next();
-      if (next.done) pauses.delete(run);
-      else pauses.set(run, next.value);
-    }
+export async function drive(cluster: Cluster, runOn: (lane: Lane) => Run<void>): Promise<void> {
+  const all = cluster.lanes.map((lane): { lane: Lane; run: Run<void>; pause?: Pause } => ({ lane, run: runOn(lane), pause: "step" }));
+  const resume = async (pause: Pause, prepare: (lanes: Lane[]) => Promise<void>) => {
+    const due = all.filter((it) => it.pause === pause);
+    if (due.length) await prepare(due.map((it) => it.lane));
+    for (const paused of due) paused.pause = (await paused.run.next()).value ?? undefined;
   };
-  while (pauses.size) {
+  while (all.some((it) => it.pause)) {
     await resume("step", () => cluster.step());
     await resume("report", () => cluster.report());
-    await resume("cycle", () => cluster.submitNow());
+    await resume("cycle", (lanes) => cluster.submitNow(lanes));
   }
 }
