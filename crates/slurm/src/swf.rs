@@ -67,7 +67,16 @@ pub enum SwfError {
 
 /// Reads a trace. With `with_origins` it takes about 50% longer.
 pub fn read(input: impl BufRead, with_origins: bool) -> Result<Trace, SwfError> {
+    read_sized(input, with_origins, 0)
+}
+
+/// Reads a trace of about this many bytes. Room for its jobs is set aside at once, because growing
+/// the list copies it several times over.
+pub fn read_sized(input: impl BufRead, with_origins: bool, bytes: u64) -> Result<Trace, SwfError> {
     let mut trace = Trace::default();
+    // Each field takes at least a digit and a blank. Room that is never filled costs no memory.
+    let most_jobs = usize::try_from(bytes).unwrap_or(0) / (2 * FIELDS);
+    let _ = trace.jobs.try_reserve(most_jobs);
     trace.processors = each_job(input, |line| {
         match line.record()? {
             Some(job) => trace.jobs.push(job),

@@ -41,8 +41,8 @@ fn a_planned_end_is_rounded_up() {
 
 #[test]
 fn a_job_is_planned_on_the_node_that_will_be_fullest_then() {
-    // At 110 the first node is empty and the second half full. The last job finds the first free.
-    let jobs = [(3, 100), (1, 110), (2, 100), (2, DAY), (2, HOUR), (4, 60)];
+    // The first node has room sooner, but by 110 it is empty. So it is left for the last job.
+    let jobs = [(2, 100), (2, 110), (3, 110), (1, DAY), (2, HOUR), (4, 60)];
     assert_eq!(planned(cluster(2, 4), &jobs), [110, 110]);
 }
 

@@ -1,5 +1,6 @@
 //! `purser simulate` replays a job trace under a scheduling policy.
 
+mod decimal;
 mod report;
 mod trace;
 

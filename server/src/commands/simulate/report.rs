@@ -9,18 +9,21 @@ use purser_domain::amount::{counted, grouped};
 use purser_sim::{CannotRun, Job, Obstacle, Summary, Timings};
 use serde_json::json;
 
+use super::decimal;
 use super::trace::Trace;
 use crate::terminal::{self, remark, say};
 
-const NEVER: (i64, i64) = (i64::MAX, i64::MIN);
+const NEVER: i64 = i64::MAX;
 const REFUSALS_SHOWN: usize = 3;
-const BUFFER_BYTES: usize = 64 * 1024;
+const BUFFER_BYTES: usize = 256 * 1024;
+const ROW_NUMBERS: usize = 6;
 
 pub struct Replayed<'a> {
     trace: &'a Trace,
     processors: u64,
-    /// Each job's first start and last end.
-    spans: Vec<(i64, i64)>,
+    /// Each job's first start.
+    starts: Vec<i64>,
+    last_end: i64,
     refusals: Vec<CannotRun>,
     pub timings: Option<Timings>,
 }
@@ -30,7 +33,8 @@ impl<'a> Replayed<'a> {
         Self {
             trace,
             processors,
-            spans: vec![NEVER; trace.len()],
+            starts: vec![NEVER; trace.len()],
+            last_end: i64::MIN,
             refusals: Vec::new(),
             timings: None,
         }
@@ -38,23 +42,24 @@ impl<'a> Replayed<'a> {
 
     #[inline]
     pub fn ran(&mut self, index: usize, start: i64, end: i64) {
-        let span = &mut self.spans[index];
-        *span = (span.0.min(start), end);
+        self.starts[index] = self.starts[index].min(start);
+        self.last_end = self.last_end.max(end);
     }
 
     pub fn refused(&mut self, refusal: CannotRun) {
         self.refusals.push(refusal);
     }
 
-    fn runs(&self) -> impl Iterator<Item = (usize, Job, i64, i64)> {
-        let spans = self.spans.iter().enumerate().filter(|(_, span)| **span != NEVER);
-        spans.map(|(index, &(start, end))| (index, self.trace.job(index), start, end))
+    fn runs(&self) -> impl Iterator<Item = (usize, Job, i64)> {
+        let starts = self.starts.iter().enumerate().filter(|(_, start)| **start != NEVER);
+        starts.map(|(index, &start)| (index, self.trace.job(index), start))
     }
 
     pub fn report(&self, policy: &str, out: Option<&Path>, as_json: bool) -> Result<()> {
-        let Self { trace, processors, .. } = *self;
-        let summary =
-            Summary::of(self.runs().map(|(_, job, start, end)| (job, start, end)), processors);
+        let Self { trace, processors, last_end, .. } = *self;
+        // Of the ends, a summary needs only the last.
+        let runs = self.runs().map(|(_, job, start)| (job, start, last_end));
+        let summary = Summary::of(runs, processors);
         let stuck = trace.len() - summary.jobs - self.refusals.len();
         let is_wide = |refusal: &&CannotRun| {
             matches!(refusal.obstacle, Obstacle::Processors { .. } | Obstacle::Nodes)
@@ -107,7 +112,6 @@ impl<'a> Replayed<'a> {
             say(format!("Recorded mean wait     {wait:.3} s"));
         }
         if let Some(recorded) = trace.recorded_last_end {
-            let last_end = self.runs().map(|(.., end)| end).max().unwrap_or(0);
             say(format!("Last end               {last_end} s, and {recorded:.0} s as recorded"));
         }
         Ok(())
@@ -115,25 +119,33 @@ impl<'a> Replayed<'a> {
 
     fn write(&self, path: &Path) -> std::io::Result<()> {
         let mut file = File::create(path)?;
-        // `write!` would take half as long as the simulation itself.
-        let mut digits = itoa::Buffer::new();
-        let mut text = b"job,submit,procs,limit,runtime,start\n".to_vec();
-        for (index, job, start, _) in self.runs() {
-            match self.trace.labels.get(index) {
-                // A range of tasks can hold commas, but has not run.
-                Some(label) => text.extend(label.bytes().filter(|&byte| byte != b',')),
-                None => text.extend_from_slice(digits.format(job.id).as_bytes()),
+        file.write_all(b"job,submit,procs,limit,runtime,start\n")?;
+        let (mut text, mut end) = (vec![0; BUFFER_BYTES], 0);
+        for (index, job, start) in self.runs() {
+            let label = self.trace.labels.get(index);
+            let room = label.map_or(0, String::len) + ROW_NUMBERS * decimal::ROOM;
+            if end + room > text.len() {
+                file.write_all(&text[..std::mem::take(&mut end)])?;
+                text.resize(room.max(BUFFER_BYTES), 0);
             }
+            end += match (label, i64::try_from(job.id)) {
+                (Some(label), _) => write_label(&mut text[end..], label),
+                (None, Ok(id)) => decimal::write(&mut text[end..], id),
+                (None, Err(_)) => write_label(&mut text[end..], &job.id.to_string()),
+            };
             for number in [job.submit, job.processors.into(), job.limit, job.runtime, start] {
-                text.push(b',');
-                text.extend_from_slice(digits.format(number).as_bytes());
+                text[end] = b',';
+                end += 1 + decimal::write(&mut text[end + 1..], number);
             }
-            text.push(b'\n');
-            if text.len() >= BUFFER_BYTES {
-                file.write_all(&text)?;
-                text.clear();
-            }
+            text[end] = b'\n';
+            end += 1;
         }
-        file.write_all(&text)
+        file.write_all(&text[..end])
     }
+}
+
+/// Returns the length. A range of tasks can hold commas, but has not run.
+fn write_label(text: &mut [u8], label: &str) -> usize {
+    let bytes = label.bytes().filter(|&byte| byte != b',');
+    text.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count()
 }

@@ -57,7 +57,7 @@ impl Trace {
         let first_line = text.trim_start_matches('\u{feff}').trim_start().lines().next();
         let input = Cursor::new(opening).chain(rest);
         match first_line.unwrap_or(";") {
-            line if line.starts_with(';') => Self::swf(input, with_owners),
+            line if line.starts_with(';') => Self::swf(input, path, with_owners),
             line if line.starts_with("job_id,submit_s,") => {
                 anyhow::bail!("this is a recorded run's result. Give the jobs.csv beside it")
             }
@@ -67,15 +67,17 @@ impl Trace {
             line if line.starts_with(|c: char| c.is_ascii_digit())
                 && !line.contains(['|', ',']) =>
             {
-                Self::swf(input, with_owners)
+                Self::swf(input, path, with_owners)
             }
             _ => Self::sacct(input)
                 .context("the trace is no SWF log and no jobs.csv, so it was read as sacct output"),
         }
     }
 
-    fn swf(input: impl BufRead, with_owners: bool) -> Result<Self> {
-        let swf::Trace { processors, jobs, origins, skipped } = swf::read(input, with_owners)?;
+    fn swf(input: impl BufRead, path: &Path, with_owners: bool) -> Result<Self> {
+        let bytes = path.metadata().map_or(0, |file| file.len());
+        let swf::Trace { processors, jobs, origins, skipped } =
+            swf::read_sized(input, with_owners, bytes)?;
         let (mut names, mut known) = (Names::default(), HashMap::new());
         let mut number = |kind: u8, names: &mut Numbering, id: Option<u32>| {
             let name = || id.map(|id| id.to_string()).unwrap_or_default();
