@@ -1,5 +1,5 @@
 // Whether the planner's advice works on a real Slurm. docs/measurements.md has the method and the figures.
-import { appendFileSync, copyFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { Lab } from "../slurm/support/lab";
@@ -66,8 +66,9 @@ test("advice ends sooner, and a job that is promised at_once starts", async () =
   const site = new Site();
   try {
     await measure(site);
-    copyFileSync(join(site.lab.dir, "log/slurmctld.log"), test.info().outputPath("slurmctld.log"));
   } finally {
+    const log = join(site.lab.dir, "log/slurmctld.log");
+    if (existsSync(log)) copyFileSync(log, test.info().outputPath("slurmctld.log"));
     await site.stop();
   }
 });

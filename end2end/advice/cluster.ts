@@ -9,13 +9,15 @@ import type { Lane, Submitted } from "./lane";
 import { ASKER, OTHER, partitions, QOS_PRIORITY, STEP } from "./load";
 
 const SETTINGS = [
-  "SchedulerParameters=bf_interval=1,sched_interval=1,default_queue_depth=1000,bf_max_job_test=1000",
+  // Passes come often, and none is cut short.
+  "SchedulerParameters=bf_interval=1,sched_interval=1,bf_max_time=600,max_sched_time=60,default_queue_depth=1000,bf_max_job_test=1000",
   // Slurm works these out on a timer of its own, so two runs of one load would differ.
   "PriorityWeightAge=0",
   "PriorityWeightFairshare=0",
   "PriorityWeightJobSize=0",
-  // A jump of the clock must not look like a dead node.
-  "SlurmdTimeout=30000",
+  // A jump of the clock must not look like a dead or rebooted node.
+  "SlurmdTimeout=65000",
+  "ReturnToService=2",
   "MessageTimeout=900",
   "BatchStartTimeout=900",
   "JobAcctGatherType=jobacct_gather/none",
@@ -67,6 +69,7 @@ export class Cluster {
   /** Scheduling pauses while jobs end and arrive, so that their order within a step does not matter. */
   async step(): Promise<void> {
     await this.setPartitions("DOWN");
+    await this.noteStarts();
     this.now += STEP;
     const time = this.beginning + 60 * this.now;
     this.clock.advanceTo(time - 20);

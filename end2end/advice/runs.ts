@@ -1,7 +1,7 @@
 // What happens on one lane. A run is a generator that pauses whenever the cluster must move.
 import type { Cluster } from "./cluster";
 import type { Lane, Submitted } from "./lane";
-import { arrivals, askersJob, backlog, dice, type Dice, type Job, OTHER, othersJob, partitions } from "./load";
+import { arrivals, askersJob, backlog, dice, type Dice, type Job, OTHER, othersJob, partitions, STEP } from "./load";
 
 /** It waits for the next step, for a fresh snapshot in the portal, or for one scheduling cycle. */
 export type Pause = "step" | "report" | "cycle";
@@ -65,8 +65,7 @@ export class Runs {
   async *advice(lane: Lane, number: number): Run<AdviceCase | undefined> {
     const [newLoad, asker] = [() => dice(this.seed, "load", number), dice(this.seed, "asker", number)];
     const load = newLoad();
-    const state = yield* this.warmUp(lane, load);
-    yield "report";
+    const state = yield* this.beforeAsking(lane, load);
     const found = await this.seekAdvice(lane, asker);
     if (!found) return undefined;
     const { job, advice } = found;
@@ -86,8 +85,7 @@ export class Runs {
   /** Submits a job that is promised `at_once`: by turns a random one, and one that fills a gap to its edges. */
   async *promise(lane: Lane, number: number): Run<PromiseCase | undefined> {
     const [asker, fillsGap] = [dice(this.seed, "promise", number), number % 2 === 0];
-    const state = yield* this.warmUp(lane, dice(this.seed, "promise load", number));
-    yield "report";
+    const state = yield* this.beforeAsking(lane, dice(this.seed, "promise load", number));
     for (const partition of asker.random() < 0.5 ? partitions : [...partitions].reverse()) {
       let job = othersJob(asker, partition);
       let estimate = await this.estimate(lane.options(job));
@@ -115,6 +113,14 @@ export class Runs {
       return { job, advice: asker.pick(sooner) };
     }
     return undefined;
+  }
+
+  private *beforeAsking(lane: Lane, load: Dice): Generator<Pause, string> {
+    // In step with the other lanes, so that one snapshot serves many.
+    while (this.cluster.now % (WARM_UP_STEPS * STEP)) yield "step";
+    const state = yield* this.warmUp(lane, load);
+    yield "report";
+    return state;
   }
 
   /** Empties the lane and loads it anew. Returns its state. */
@@ -145,7 +151,7 @@ export class Runs {
 
 /** Moves the cluster on until every lane's run is over. */
 export async function drive(cluster: Cluster, runOn: (lane: Lane) => Run<void>): Promise<void> {
-  const all = cluster.lanes.map((lane): { lane: Lane; run: Run<void>; pause?: Pause } => ({ lane, run: runOn(lane), pause: "step" }));
+  const all = cluster.lanes.map((lane): { lane: Lane; run: Run<void>; pause?: Pause } => ({ lane, run: runOn(lane), pause: "cycle" }));
   const resume = async (pause: Pause, prepare: (lanes: Lane[]) => Promise<void>) => {
     const due = all.filter((it) => it.pause === pause);
     if (due.length) await prepare(due.map((it) => it.lane));
