@@ -1,184 +1,237 @@
-//! Computes the model's input features for one job. A change needs a new `Models::VERSION`.
+//! Computes the network's input for one job. Nothing in it names a machine, a user or a queue, so
+//! it means the same at every centre. A change needs a new prior and a new `Model::VERSION`.
 
 use std::collections::VecDeque;
+use std::f64::consts::TAU;
 
-use crate::memory::{Kind, Record};
+use crate::distribution::position;
+use crate::memory::{ALL, CLASS, FADING_SECONDS, KINDS, Kind, Record, SHAPE, USER};
 use crate::outlook::waits_in;
-use crate::profile::NEVER;
 use crate::range::quantile;
-use crate::{Job, Memory, Outlook, Range, Subject};
+use crate::tallies::Tallies;
+use crate::{Memory, Outlook, Range, Subject};
 
-/// Below every real value, so that one split sets it apart.
-const UNKNOWN: f64 = -1.0;
+/// The first signals are guesses of the wait, in seconds.
+pub(crate) const GUESSES: usize = 36 + 8 * KINDS;
+pub(crate) const SIGNALS: usize = GUESSES + 31 + 15 * KINDS;
 
-/// Totals over some of the jobs in the queue.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    jobs: f64,
-    processors: f64,
-    /// In processor-seconds that are likely still to come.
-    work: f64,
-    ages: f64,
-    oldest: f64,
-    youngest: Option<f64>,
-    least_left: Option<f64>,
-}
+/// Signals are scaled to lie about zero. A time is measured from this span, in tens of spans.
+const MIDDLE_SPAN: f32 = 16.0;
+const UNKNOWN: f32 = -2.0;
 
-impl Tally {
-    fn add(&mut self, job: &Job, age: i64, left: i64) {
-        let (age, left) = (age as f64, left.max(0) as f64);
-        self.jobs += 1.0;
-        self.processors += f64::from(job.size);
-        self.work += f64::from(job.size) * left;
-        self.ages += age;
-        self.oldest = self.oldest.max(age);
-        self.youngest = Some(self.youngest.map_or(age, |youngest| youngest.min(age)));
-        self.least_left = Some(self.least_left.map_or(left, |least| least.min(left)));
-    }
+#[derive(Clone, Debug)]
+pub(crate) struct Features(Vec<f32>);
 
-    fn mean_age(&self) -> f64 {
-        if self.jobs > 0.0 { self.ages / self.jobs } else { UNKNOWN }
-    }
-}
-
-/// The queue as one job sees it.
-#[derive(Default)]
-struct Tallies {
-    /// By `Kind::all_of`.
-    waiting: [Tally; 7],
-    running: [Tally; 7],
-    moving: Tally,
-    /// Waiting jobs that fit wherever this one does.
-    easier: Tally,
-    larger: Tally,
-    /// Waiting jobs that would fit in what is free.
-    idle: Tally,
-    /// The longest that a running job may still last. It shrinks before a maintenance.
-    horizon: i64,
-}
-
-impl Tallies {
-    fn of(outlook: &Outlook, job: &Job, ahead: usize) -> Self {
-        let (mut all, queue, kinds) = (Self::default(), &outlook.queue, Kind::all_of(job));
-        let add = |tallies: &mut [Tally; 7], other: &Job, age, left| {
-            let alike = tallies.iter_mut().zip(kinds.iter().zip(Kind::all_of(other)));
-            alike
-                .filter(|(_, (own, its))| *own == its)
-                .for_each(|pair| pair.0.add(other, age, left));
-        };
-        let (of_running, of_waiting) = outlook.runtimes.split_at(queue.running.len());
-        for (run, runtime) in queue.running.iter().zip(of_running) {
-            let elapsed = queue.now - run.start;
-            add(&mut all.running, &run.job, elapsed, runtime - elapsed);
-            all.horizon = all.horizon.max(run.job.limit - elapsed);
-        }
-        let free = f64::from(queue.processors) - all.running[0].processors;
-        for ((other, &runtime), is_stuck) in
-            queue.waiting[..ahead].iter().zip(of_waiting).zip(&outlook.is_stuck)
-        {
-            let age = queue.now - other.submit;
-            add(&mut all.waiting, other, age, runtime);
-            for (tally, applies) in [
-                (&mut all.moving, !is_stuck),
-                (&mut all.easier, !is_stuck && other.size <= job.size && other.limit <= job.limit),
-                (&mut all.larger, !is_stuck && other.size > job.size),
-                (&mut all.idle, f64::from(other.size) <= free),
-            ] {
-                if applies {
-                    tally.add(other, age, runtime);
-                }
-            }
-        }
-        all
-    }
-}
-
-fn recent(list: &VecDeque<f32>, count: usize, level: f32) -> f64 {
+fn recent(list: &VecDeque<f32>, count: usize, level: f32) -> Option<f64> {
     let mut newest: Vec<f32> = list.iter().take(count).copied().collect();
-    quantile(&mut newest, level).map_or(UNKNOWN, f64::from)
+    quantile(&mut newest, level).map(f64::from)
 }
 
-pub(crate) fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Vec<f32> {
-    let (job, queue) = (&outlook.job(subject), &outlook.queue);
-    let (ahead, is_stuck) = match subject {
-        Subject::New(_) => (queue.waiting.len(), false),
-        Subject::Waiting(index) => (index, outlook.is_stuck[index]),
-    };
-    let Tallies { waiting, running, moving, easier, larger, idle, horizon } =
-        Tallies::of(outlook, job, ahead);
-    let records: [&Record; 7] = Kind::all_of(job).map(|kind| memory.of(kind));
-    let (now, size, limit) = (queue.now, f64::from(job.size), job.limit as f64);
-    let capacity = f64::from(queue.processors.max(1));
-    let free = capacity - running[0].processors;
-    let since = |time: Option<i64>| time.map_or(NEVER, |time| now - time) as f64;
-    let runtime = recent(memory.shares(job), 30, 0.5).abs() * limit;
-    let (all, unstuck) =
-        (outlook.simulated(subject), Range::of(waits_in(&outlook.moving_scenarios, subject)));
-    let first_room = Range::of(
-        outlook.moving_scenarios.iter().map(|profile| profile.opening(job.size, 1, 0)).collect(),
-    );
-
-    let mut row = vec![
-        size,
-        limit,
-        job.work(),
-        size / capacity,
-        runtime,
-        job.class.into(),
-        job.pool.into(),
-        (now - job.submit) as f64,
-        f64::from(is_stuck),
-        now.rem_euclid(86_400) as f64,
-        now.rem_euclid(7 * 86_400) as f64,
-        free / capacity,
-        (free - size) / capacity,
-        (free - size - moving.processors) / capacity,
-        free / size,
-        horizon as f64,
-        horizon as f64 - limit,
-        outlook.drain.opening(job.size, 1, 0) as f64,
-        running[0].work / capacity,
-        (running[0].work + moving.work) / capacity,
-        idle.jobs,
-        idle.youngest.unwrap_or(UNKNOWN),
-        since(records[0].last_end),
-    ];
-    row.extend(
-        [all.p50, all.p90, unstuck.p10, unstuck.p50, unstuck.p90, first_room.p50, first_room.p90]
-            .map(|wait| wait as f64),
-    );
-    for tally in [moving, easier, larger] {
-        row.extend([tally.jobs, tally.work / capacity, tally.oldest]);
+impl Features {
+    pub fn signals(&self) -> &[f32] {
+        &self.0
     }
-    for ((record, waiting), running) in records.iter().zip(waiting).zip(running) {
-        row.extend([
+
+    /// The number and the `position` of each guess that could be made.
+    pub fn guesses(&self) -> impl Iterator<Item = (usize, f32)> {
+        let known = self.0[..GUESSES].iter().enumerate().filter(|entry| *entry.1 != UNKNOWN);
+        known.map(|(number, signal)| (number, signal * 10.0 + MIDDLE_SPAN))
+    }
+
+    fn times(&mut self, seconds: impl IntoIterator<Item = Option<f64>>) {
+        let signal = |seconds: f64| (position(seconds as f32) - MIDDLE_SPAN) / 10.0;
+        self.0.extend(seconds.into_iter().map(|seconds| seconds.map_or(UNKNOWN, signal)));
+    }
+
+    fn counts(&mut self, counts: impl IntoIterator<Item = f64>) {
+        self.0
+            .extend(counts.into_iter().map(|count| (count as f32).min(5000.0).ln_1p() / 2.0 - 0.5));
+    }
+
+    /// For values from a thousandth to a thousand.
+    fn ratios(&mut self, ratios: impl IntoIterator<Item = f64>) {
+        let signal = |ratio: f64| (ratio as f32).clamp(1e-3, 1e3).ln() / 3.0 + 0.5;
+        self.0.extend(ratios.into_iter().map(signal));
+    }
+
+    /// For values from −1 to 1.
+    fn shares(&mut self, shares: impl IntoIterator<Item = f64>) {
+        self.0.extend(shares.into_iter().map(|share| (share as f32).clamp(-1.0, 1.0) * 1.5));
+    }
+
+    fn flags(&mut self, flags: impl IntoIterator<Item = bool>) {
+        self.0.extend(flags.into_iter().map(|flag| if flag { 1.0 } else { -0.5 }));
+    }
+
+    pub fn of(outlook: &Outlook, memory: &Memory, subject: Subject) -> Self {
+        let job = &outlook.job(subject);
+        let ahead = match subject {
+            Subject::New(_) => outlook.queue.waiting.len(),
+            Subject::Waiting(index) => index,
+        };
+        let view = View {
+            outlook,
+            memory,
+            subject,
+            tallies: Tallies::of(outlook, job, ahead),
+            records: Kind::all_of(job).map(|kind| memory.of(kind)),
+            now: outlook.queue.now,
+            size: job.size.into(),
+            limit: job.limit as f64,
+            age: (outlook.queue.now - job.submit) as f64,
+            used_share: recent(memory.shares(job), 30, 0.5).unwrap_or(1.0),
+            capacity: outlook.queue.processors.max(1).into(),
+        };
+        let mut features = Self(Vec::with_capacity(SIGNALS));
+        view.guess_by_simulation(&mut features);
+        view.guess_by_turns(&mut features);
+        (0..KINDS).for_each(|kind| view.guess_by_kind(kind, &mut features));
+        assert_eq!(features.0.len(), GUESSES);
+        view.describe_job(&mut features);
+        view.describe_room(&mut features);
+        (0..KINDS).for_each(|kind| view.describe_kind(kind, &mut features));
+        assert_eq!(features.0.len(), SIGNALS);
+        features
+    }
+}
+
+/// The queue and its past, as one job sees them.
+struct View<'a> {
+    outlook: &'a Outlook,
+    memory: &'a Memory,
+    subject: Subject,
+    tallies: Tallies,
+    records: [&'a Record; KINDS],
+    now: i64,
+    size: f64,
+    limit: f64,
+    age: f64,
+    /// The share of its limit that it is likely to use.
+    used_share: f64,
+    capacity: f64,
+}
+
+impl View<'_> {
+    fn since(&self, time: Option<i64>) -> Option<f64> {
+        time.map(|time| (self.now - time) as f64)
+    }
+
+    fn guess_by_simulation(&self, features: &mut Features) {
+        let Self { outlook, subject, capacity, .. } = *self;
+        let Tallies { running, moving, easier, larger, horizon, .. } = &self.tallies;
+        let (size, scenarios) = (outlook.job(subject).size, &outlook.moving_scenarios);
+        let first_room = scenarios.iter().map(|profile| profile.opening(size, 1, 0)).collect();
+        for waits in [outlook.waits(subject), waits_in(scenarios, subject), first_room] {
+            let Range { p10, p50, p90 } = Range::of(waits);
+            features.times([p10, p50, p90].map(|wait| Some(wait as f64)));
+        }
+        let others = [
+            outlook.drain.opening(size, 1, 0) as f64,
+            *horizon as f64,
+            (running[ALL].work + moving.work) / capacity,
+            (running[ALL].most_work + moving.most_work) / capacity,
+            moving.most_work / capacity,
+            outlook.waits_to_limits(subject) as f64,
+            self.limit,
+            self.limit * self.used_share,
+            self.age,
+        ];
+        features.times(others.map(Some));
+        features.times([moving.oldest(), easier.oldest(), larger.oldest()]);
+        features.times([easier, larger].map(|tally| Some(tally.work / capacity)));
+    }
+
+    /// Limits are not in a log, but the most jobs that ever ran at once gives them away.
+    fn guess_by_turns(&self, features: &mut Features) {
+        for kind in [CLASS, USER, SHAPE] {
+            let most = self.records[kind].peak_jobs.at(self.now);
+            features.times(self.tallies.turn(kind, most).map(Some));
+        }
+        for kind in [USER, SHAPE] {
+            features.times(self.tallies.turn(kind, 0.0).map(Some));
+        }
+        features.times([ALL, USER, SHAPE].map(|kind| {
+            let starts = self.records[kind].starts.at(self.now) + 0.1;
+            Some(self.tallies.waiting[kind].jobs * f64::from(FADING_SECONDS) / starts)
+        }));
+    }
+
+    fn guess_by_kind(&self, kind: usize, features: &mut Features) {
+        let (record, waiting) = (self.records[kind], &self.tallies.waiting[kind]);
+        let whole_waits = [
+            recent(&record.waits, 1, 0.5),
             recent(&record.waits, 7, 0.5),
             recent(&record.waits, 100, 0.5),
             recent(&record.waits, 100, 0.9),
-            recent(&record.paces, 15, 0.5) * (waiting.jobs + 1.0),
-            since(record.last_start),
-            waiting.jobs,
-            waiting.work / capacity,
             waiting.mean_age(),
+            waiting.oldest(),
+        ];
+        features.times(whole_waits.map(|wait| Some(wait? - self.age)));
+        let work = waiting.work + self.tallies.running[kind].work;
+        features.times([
+            recent(&record.paces, 15, 0.5).map(|pace| pace * (waiting.jobs + 1.0)),
             // How long these would take, as wide as their kind has ever run.
-            (waiting.work + running.work) / record.peak_processors.at(now).max(size),
+            Some(work / record.peak_processors.at(self.now).max(self.size)),
         ]);
     }
-    let own = records.iter().zip(waiting).zip(running).skip(5);
-    for ((record, waiting), running) in own {
-        row.extend([
-            recent(&record.waits, 1, 0.5),
-            since(record.last_submit),
-            waiting.oldest,
-            waiting.youngest.unwrap_or(UNKNOWN),
-            waiting.jobs / (record.starts.at(now) + 0.1),
-            running.jobs,
-            running.least_left.unwrap_or(UNKNOWN),
-            (running.jobs + waiting.jobs + 1.0) / record.peak_jobs.at(now).max(1.0),
+
+    fn describe_job(&self, features: &mut Features) {
+        let job = &self.outlook.job(self.subject);
+        let is_stuck = matches!(self.subject, Subject::Waiting(at) if self.outlook.is_stuck[at]);
+        features.flags([matches!(self.subject, Subject::Waiting(_)), is_stuck]);
+        features.shares([self.size / self.capacity, self.used_share]);
+        features.ratios([self.size / self.capacity * 30.0, job.work() / self.capacity / 600.0]);
+        features.counts([self.memory.place_in_burst(job).into()]);
+        let day = self.now as f64 / 86_400.0 * TAU;
+        // Where the day's peak is differs between logs, so these only help after some learning.
+        features.shares(
+            [day, day / 7.0]
+                .into_iter()
+                .flat_map(|turn| [turn.sin(), turn.cos()])
+                .map(|share| share / 2.0),
+        );
+    }
+
+    fn describe_room(&self, features: &mut Features) {
+        let Self { size, capacity, limit, .. } = *self;
+        let Tallies { running, moving, easier, larger, idle, horizon, .. } = &self.tallies;
+        let (free, horizon) = (capacity - running[ALL].processors, *horizon as f64);
+        let spare = free - size - moving.processors;
+        features.flags([free >= size, spare >= 0.0, horizon >= limit]);
+        features.shares([free, free - size, spare].map(|processors| processors / capacity));
+        features.ratios([free / size, free / capacity, horizon / limit]);
+        features.counts([moving, easier, larger, idle].map(|tally| tally.jobs));
+        features.times([moving.work, running[ALL].work].map(|work| Some(work / capacity)));
+        features.times([idle.youngest(), idle.oldest(), easier.youngest()]);
+        features.times([ALL, SHAPE].map(|kind| self.since(self.records[kind].last_end)));
+    }
+
+    fn describe_kind(&self, kind: usize, features: &mut Features) {
+        let Self { now, size, capacity, .. } = *self;
+        let (waiting, running) = (&self.tallies.waiting[kind], &self.tallies.running[kind]);
+        let record = self.records[kind];
+        features.times([
+            self.since(record.last_start),
+            self.since(record.last_submit),
+            waiting.youngest(),
+            Some(waiting.work / capacity),
+        ]);
+        features.counts([waiting.jobs, running.jobs, record.starts.at(now)]);
+        let (most_jobs, most_processors) =
+            (record.peak_jobs.at(now).max(1.0), record.peak_processors.at(now).max(1.0));
+        features.ratios([
+            (running.jobs + waiting.jobs + 1.0) / most_jobs,
+            (running.processors + waiting.processors + size) / most_processors,
             (running.processors + waiting.processors + size) / capacity,
-            record.usage.at(now) / capacity,
+            record.usage.at(now) / capacity / 86_400.0,
+            record.submitted_work.at(now) / capacity / f64::from(FADING_SECONDS),
+        ]);
+        let at_once = record.waits.iter().take(20).filter(|wait| **wait < 120.0).count();
+        let known = record.waits.len().min(20) as f64;
+        features.shares([
+            running.jobs / most_jobs - 0.5,
+            (at_once as f64 + 0.5) / (known + 1.0) - 0.5,
+            known / 20.0 - 0.5,
         ]);
     }
-    row.push(records[0].submitted_work.at(now) / capacity);
-    row.into_iter().map(|feature| feature as f32).collect()
 }

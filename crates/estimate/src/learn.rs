@@ -1,175 +1,132 @@
-//! Learning from a log: each example is a job as it looked at the time, and the wait that followed.
+//! Learns a centre's own waits, starting from the prior. The portal and the backtest take the
+//! same walk through a log, on which each job is estimated before anything is learned from it.
 
-use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 
 use crate::calibration::Calibration;
-use crate::chance::mix;
-use crate::model::Outcome;
-use crate::replay::Replay;
-use crate::{Log, Logged, Memory, Model, Outlook, Range, Subject, Trial, features};
+use crate::chance::Draws;
+use crate::distribution::Distribution;
+use crate::network::Trainer;
+use crate::{Example, Log, Model, Network, Range, Settings, Trial};
 
-/// With fewer examples no model is trained, and the simulations answer alone.
-const LEAST_EXAMPLES: usize = 300;
+pub const TRAINING_INTERVAL_SECONDS: i64 = 6 * 3600;
+/// With fewer, too little is known of recent waits, and the simulations answer alone.
+const LEAST_JOBS: usize = 50;
 const MOST_EXAMPLES: usize = 30_000;
-const FIT_EVERY: usize = 1000;
-const CALIBRATE_EVERY: usize = 25;
 
-/// The two wait models. Either is `None` if there was too little to learn from.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Models {
-    pub new: Option<Model>,
-    /// For what is left of the wait of a job in the queue.
-    pub waiting: Option<Model>,
+pub struct Learner {
+    settings: Settings,
+    trainer: Trainer,
+    /// A slow average of the trainer's network. Their estimates are mixed, since the quick one
+    /// follows a change of policy and the slow one is not misled by a strange week.
+    settled: Network,
+    /// The oldest first, each with what the network said before it had learned from it.
+    examples: VecDeque<(Example, Distribution)>,
+    /// For new and for waiting jobs. `None` before the first training.
+    calibrations: Option<[Calibration; 2]>,
+    jobs: usize,
+    untaught: usize,
+    trained_at: i64,
+    draws: Draws,
 }
 
-impl Models {
-    /// Stored models of another version read other features, and must be trained again.
-    pub const VERSION: i32 = 1;
+impl Learner {
+    pub fn new(prior: Network, settings: Settings) -> Self {
+        Self {
+            settings,
+            settled: prior.clone(),
+            trainer: Trainer::new(prior, settings.dropout),
+            examples: VecDeque::new(),
+            calibrations: None,
+            jobs: 0,
+            untaught: 0,
+            trained_at: i64::MIN,
+            draws: Draws::default(),
+        }
+    }
 
-    /// Estimates the wait from now on, by the model if there is one and else by simulation.
-    pub fn estimate(&self, outlook: &Outlook, memory: &Memory, subject: Subject) -> Range {
-        let model = match subject {
-            Subject::New(_) => &self.new,
-            Subject::Waiting(_) => &self.waiting,
+    /// Estimates the example's wait, and keeps it for the next training. Examples come in order.
+    pub fn meet(&mut self, example: Example) -> Range {
+        if example.at >= self.trained_at + TRAINING_INTERVAL_SECONDS {
+            self.train(example.at);
+        }
+        let networks = [&self.trainer.network, &self.settled];
+        let said = Distribution::either(networks.map(|network| network.predict(&example.features)));
+        let range = match &self.calibrations {
+            Some([new, waiting]) => if example.is_new { new } else { waiting }.range(&said),
+            None => example.simulated,
         };
-        match model {
-            Some(model) => model.estimate(outlook, memory, subject),
-            None => outlook.simulated(subject),
+        self.jobs += usize::from(example.is_new);
+        self.untaught += 1;
+        if self.examples.len() == MOST_EXAMPLES {
+            self.examples.pop_front();
         }
-    }
-}
-
-struct Example {
-    /// An index of the log.
-    job: usize,
-    at: i64,
-    row: Vec<f32>,
-    /// The uncalibrated prediction of a model that had not seen this example.
-    said: Option<[f32; 3]>,
-}
-
-struct Learner<'a> {
-    log: &'a Log,
-    examples: Vec<Example>,
-    model: Option<Model>,
-    fitted_at: usize,
-}
-
-impl<'a> Learner<'a> {
-    fn new(log: &'a Log) -> Self {
-        Self { log, examples: Vec::new(), model: None, fitted_at: 0 }
-    }
-
-    /// The examples as they stood before `now`, without those that were cancelled.
-    fn known(&self, now: i64) -> impl DoubleEndedIterator<Item = (&Example, Outcome)> {
-        let newest = &self.examples[self.examples.len().saturating_sub(MOST_EXAMPLES)..];
-        newest.iter().filter_map(move |example| {
-            let logged = &self.log.jobs[example.job];
-            let left = logged.left_queue.filter(|at| *at < now);
-            let wait = (left.unwrap_or(now) - example.at).max(0) as f32;
-            (left.is_none() || logged.given > 0)
-                .then_some((example, Outcome { wait, is_waiting: left.is_none() }))
-        })
-    }
-
-    fn fit(&mut self, now: i64) {
-        let (rows, outcomes): (Vec<&[f32]>, Vec<_>) =
-            self.known(now).map(|(example, outcome)| (&*example.row, outcome)).unzip();
-        self.model = (rows.len() >= LEAST_EXAMPLES).then(|| Model::fit(&rows, &outcomes));
-        self.fitted_at = self.examples.len();
-        self.calibrate(now);
-    }
-
-    fn calibrate(&mut self, now: i64) {
-        let past =
-            self.known(now).rev().filter_map(|(example, outcome)| Some((example.said?, outcome)));
-        let calibration = Calibration::new(past);
-        self.model.iter_mut().for_each(|model| model.calibration = calibration.clone());
-    }
-
-    fn add(&mut self, mut example: Example) -> Option<Range> {
-        if self.examples.len().is_multiple_of(CALIBRATE_EVERY) {
-            self.calibrate(example.at);
-        }
-        example.said = self.model.as_ref().map(|model| model.uncalibrated(&example.row));
-        let range = self.model.as_ref().zip(example.said).map(|(model, said)| model.range(said));
-        self.examples.push(example);
+        self.examples.push_back((example, said));
         range
     }
 
-    /// Adds an example and refits now and then, in place of the portal's scheduled training.
-    fn add_in_turn(&mut self, example: Example) -> Option<Range> {
-        let count = self.examples.len();
-        if count - self.fitted_at >= (self.fitted_at / 4).clamp(LEAST_EXAMPLES, FIT_EVERY) {
-            self.fit(example.at);
+    fn train(&mut self, now: i64) {
+        if self.jobs < LEAST_JOBS {
+            return;
         }
-        self.add(example)
-    }
-
-    /// Trains a model. The newest quarter is first estimated from the rest, to calibrate on.
-    fn learn(log: &'a Log, examples: Vec<Example>, now: i64) -> Option<Model> {
-        let (mut learner, held_from) = (Self::new(log), examples.len() * 3 / 4);
-        let mut tried = Vec::new();
-        for (index, example) in examples.into_iter().enumerate() {
-            if index == held_from {
-                learner.fit(example.at);
+        let (settings, count) = (&self.settings, self.examples.len());
+        let shown = std::mem::take(&mut self.untaught).min(count) * settings.repeats;
+        for _ in 0..shown.div_ceil(Trainer::BATCH) {
+            for _ in 0..Trainer::BATCH {
+                let is_recent = self.draws.uniform() < settings.recent_share;
+                let among = if is_recent { count.min(settings.recent_examples) } else { count };
+                let example = &self.examples[count - 1 - self.draws.below(among)].0;
+                if let Some(outcome) = example.outcome(now) {
+                    let weight = example.weight(settings);
+                    self.trainer.show(&example.features, outcome, weight);
+                }
             }
-            let wait = log.jobs[example.job].left_queue.map(|at| at - example.at);
-            tried.extend(learner.add(example).zip(wait));
+            self.trainer.step(settings.rate, settings.pull);
         }
-        learner.fit(now);
-        learner.model.map(|model| model.tried(Trial::of(&tried)))
+        self.settled.follow(&self.trainer.network, settings.settling);
+        self.calibrations = Some([true, false].map(|is_new| {
+            let past = self.examples.iter().rev().filter(|entry| entry.0.is_new == is_new);
+            Calibration::new(past, now, settings)
+        }));
+        self.trained_at = now;
     }
 }
 
-/// Replays the log, and visits each chosen job with the queue that it found at submission.
-fn walk(
-    log: &Log,
-    is_chosen: impl Fn(usize) -> bool,
-    mut visit: impl FnMut(usize, &Outlook, &Memory, Vec<usize>),
-) {
-    let mut replay = Replay::new(log);
-    for (index, Logged { job, .. }) in log.jobs.iter().enumerate() {
-        replay.advance(job.submit);
-        if is_chosen(index) {
-            let (queue, memory, waiting) = replay.found_by(job);
-            visit(index, &Outlook::new(queue, memory), memory, waiting.iter().copied().collect());
-        }
-        replay.submit(index);
-    }
-}
-
-fn example(job: usize, outlook: &Outlook, memory: &Memory, subject: Subject) -> Example {
-    Example { job, at: outlook.queue.now, row: features::of(outlook, memory, subject), said: None }
-}
-
-/// Learns from at most `examples` jobs, spread over the log.
-pub fn train(log: &Log, examples: usize, now: i64) -> Models {
-    let step = log.jobs.len().div_ceil(examples.clamp(1, MOST_EXAMPLES)).max(1);
-    let (mut new, mut queued) = (Vec::new(), Vec::new());
-    walk(
+/// Learns from at most `jobs` jobs, spread over the log. `None` if it has too few.
+pub fn train(log: &Log, jobs: usize, now: i64) -> Option<Model> {
+    let step = log.jobs.len().div_ceil(jobs.max(1)).max(1);
+    let (mut learner, mut tried) = (Learner::new(Network::prior(), Settings::CHOSEN), Vec::new());
+    Example::each(
         log,
         |index| index.is_multiple_of(step),
-        |index, outlook, memory, waiting| {
-            new.push(example(index, outlook, memory, Subject::New(log.jobs[index].job)));
-            if let Some(place) = (mix(index as u64, 0) as usize).checked_rem(waiting.len()) {
-                queued.push(example(waiting[place], outlook, memory, Subject::Waiting(place)));
-            }
+        |example| {
+            let started = example.logged.left_queue.filter(|_| example.is_new);
+            let wait = started.map(|at| at - example.at);
+            let range = learner.meet(example);
+            tried.extend(wait.map(|wait| (range, wait)));
         },
     );
-    Models { new: Learner::learn(log, new, now), waiting: Learner::learn(log, queued, now) }
+    learner.train(now);
+    Some(Model {
+        calibrations: learner.calibrations?,
+        networks: [learner.trainer.network, learner.settled],
+        learned_from: learner.jobs,
+        trial: Trial::of(&tried[tried.len() * 3 / 4..]),
+    })
 }
 
 /// Reports the estimate that each job whose id divides by `every` would have got at submission.
 pub fn backtest(log: &Log, every: u64, mut tell: impl FnMut(u64, Range)) {
-    let mut learner = Learner::new(log);
-    walk(
+    let mut learner = Learner::new(Network::prior(), Settings::CHOSEN);
+    Example::each(
         log,
         |index| log.jobs[index].job.id.is_multiple_of(every),
-        |index, outlook, memory, _| {
-            let job = log.jobs[index].job;
-            let learned = learner.add_in_turn(example(index, outlook, memory, Subject::New(job)));
-            tell(job.id, learned.unwrap_or_else(|| outlook.simulated(Subject::New(job))));
+        |example| {
+            let (job, is_new) = (example.logged.job.id, example.is_new);
+            let range = learner.meet(example);
+            if is_new {
+                tell(job, range);
+            }
         },
     );
 }

@@ -1,11 +1,25 @@
 //! What a pool's recent past says: how long jobs waited and ran, and how busy each user was.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap as HashMap;
 
 use crate::Job;
 
 const HOUR: f64 = 3600.0;
 const WEEK: f64 = 7.0 * 24.0 * HOUR;
+
+/// How fast the counts of recent starts and submissions fade.
+pub(crate) const FADING_SECONDS: u32 = 6 * HOUR as u32;
+/// A burst is one user's jobs of one size and limit, with no longer pause than this between them.
+const BURST_PAUSE_SECONDS: i64 = 1800;
+
+pub(crate) const KINDS: usize = 7;
+/// Indices of `Kind::all_of`.
+pub(crate) const ALL: usize = 0;
+pub(crate) const CLASS: usize = 1;
+pub(crate) const USER: usize = 5;
+pub(crate) const SHAPE: usize = 6;
 
 /// Jobs that are alike in some way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +34,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub fn all_of(job: &Job) -> [Self; 7] {
+    pub fn all_of(job: &Job) -> [Self; KINDS] {
         let (size, limit) = job.scale();
         [
             Self::All,
@@ -31,6 +45,22 @@ impl Kind {
             Self::User(job.user),
             Self::Shape(job.user, job.size, job.limit),
         ]
+    }
+
+    /// A bit for each kind that two jobs have in common. It is quicker than comparing `all_of`.
+    pub fn shared(one: &Job, other: &Job) -> usize {
+        let ((size, limit), (other_size, other_limit)) = (one.scale(), other.scale());
+        let (class, user) = (one.class == other.class, one.user == other.user);
+        let is_shared = [
+            true,
+            class,
+            size == other_size,
+            class & (size / 2 == other_size / 2) & (limit / 2 == other_limit / 2),
+            class & (size == other_size) & (limit == other_limit),
+            user,
+            user & (one.size == other.size) & (one.limit == other.limit),
+        ];
+        (0..KINDS).map(|kind| usize::from(is_shared[kind]) << kind).sum()
     }
 
     fn remembered(self) -> usize {
@@ -73,22 +103,39 @@ pub(crate) struct Record {
     pub last_submit: Option<i64>,
     pub last_start: Option<i64>,
     pub last_end: Option<i64>,
-    pub starts: Fading<{ 6 * HOUR as u32 }>,
-    pub submitted_work: Fading<{ 6 * HOUR as u32 }>,
+    pub starts: Fading<FADING_SECONDS>,
+    pub submitted_work: Fading<FADING_SECONDS>,
     pub usage: Fading<{ WEEK as u32 }>,
     /// The most that ran at once, which gives away limits that no log records.
     pub peak_jobs: Fading<{ 8 * WEEK as u32 }>,
     pub peak_processors: Fading<{ 8 * WEEK as u32 }>,
+    /// The submissions since the last pause that ends a burst.
+    burst: u32,
     waiting: u32,
     running: u32,
     processors: u64,
 }
 
+impl Record {
+    fn burst_before(&self, job: &Job) -> u32 {
+        let goes_on = self.last_submit.is_some_and(|at| job.submit - at <= BURST_PAUSE_SECONDS);
+        if goes_on { self.burst } else { 0 }
+    }
+}
+
+/// What a job found when it was submitted.
+#[derive(Clone, Copy, Debug, Default)]
+struct Found {
+    /// How many jobs of each of its kinds were waiting.
+    waiting: [u32; KINDS],
+    place_in_burst: u32,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     records: HashMap<Kind, Record>,
-    /// For each waiting job, how many jobs of each of its kinds were waiting when it came.
-    found_waiting: HashMap<u64, [u32; 7]>,
+    /// By the id of each waiting job.
+    found: HashMap<u64, Found>,
     /// By scale, the latest submission among the started jobs of at least that scale.
     latest_started: [[Option<i64>; 32]; 32],
     blank: Record,
@@ -105,20 +152,33 @@ impl Memory {
     }
 
     pub(crate) fn submitted(&mut self, job: &Job) {
-        let found = Kind::all_of(job).map(|kind| {
+        let mut place_in_burst = 0;
+        let waiting = Kind::all_of(job).map(|kind| {
             let record = self.records.entry(kind).or_default();
+            if let Kind::Shape(..) = kind {
+                place_in_burst = record.burst_before(job);
+                record.burst = place_in_burst + 1;
+            }
             record.last_submit = Some(job.submit);
             record.submitted_work.add(job.submit, job.work());
             record.waiting += 1;
             record.waiting - 1
         });
-        self.found_waiting.insert(job.id, found);
+        self.found.insert(job.id, Found { waiting, place_in_burst });
+    }
+
+    /// How many jobs of its burst came before a job that is waiting, or is submitted now.
+    pub(crate) fn place_in_burst(&self, job: &Job) -> u32 {
+        match self.found.get(&job.id) {
+            Some(found) => found.place_in_burst,
+            None => self.of(Kind::all_of(job)[SHAPE]).burst_before(job),
+        }
     }
 
     /// Records that a job started on `given` processors, or was cancelled if that is 0.
     pub(crate) fn left_queue(&mut self, job: &Job, given: u32, now: i64) {
-        let (found, wait) = (self.found_waiting.remove(&job.id), (now - job.submit) as f32);
-        for (kind, found) in Kind::all_of(job).into_iter().zip(found.unwrap_or_default()) {
+        let (found, wait) = (self.found.remove(&job.id), (now - job.submit) as f32);
+        for (kind, found) in Kind::all_of(job).into_iter().zip(found.unwrap_or_default().waiting) {
             let record = self.records.entry(kind).or_default();
             record.waiting -= 1;
             if given > 0 {
@@ -158,12 +218,15 @@ impl Memory {
         self.latest_started[size as usize][limit as usize] > Some(job.submit)
     }
 
+    /// The kind whose run times say most about this job's.
+    pub(crate) fn most_like(&self, job: &Job) -> Kind {
+        let own = [Kind::Shape(job.user, job.size, job.limit), Kind::User(job.user)];
+        own.into_iter().find(|kind| self.of(*kind).shares.len() >= 3).unwrap_or(Kind::All)
+    }
+
     /// The shares of their limits that the jobs most like this one used. Empty without history.
     pub(crate) fn shares(&self, job: &Job) -> &VecDeque<f32> {
-        let own = [Kind::Shape(job.user, job.size, job.limit), Kind::User(job.user)];
-        let own =
-            own.into_iter().map(|kind| &self.of(kind).shares).find(|shares| shares.len() >= 3);
-        own.unwrap_or_else(|| &self.of(Kind::All).shares)
+        &self.of(self.most_like(job)).shares
     }
 
     /// The job's likely run times, the shortest first, and whether they come from its user's jobs.

@@ -1,44 +1,20 @@
-//! The model that predicts the range of a job's wait from its features.
+//! A centre's trained model, which the portal stores and estimates with.
 
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::Calibration;
-use crate::profile::NEVER;
-use crate::range::LEVELS;
-use crate::trees::{Forest, Table};
-use crate::{Memory, Outlook, Range, Subject, features};
-
-/// By `LEVELS`.
-const TREES: [usize; 3] = [50, 120, 100];
-const ROUGH_TREES: usize = 30;
-const HALF_LIFE_EXAMPLES: f32 = 4000.0;
-/// A job that still waits is taken to wait this many times as long in the end.
-const STILL_TO_COME: f32 = 2.5;
-
-/// What was known of an example's wait at some moment.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Outcome {
-    pub wait: f32,
-    /// If so, `wait` is only how long the job has waited so far.
-    pub is_waiting: bool,
-}
-
-/// Waits run from seconds to weeks. A root evens them out, and keeps their quantiles.
-pub(crate) fn to_scale(seconds: f32) -> f32 {
-    seconds.cbrt()
-}
-
-pub(crate) fn to_seconds(scaled: f32) -> i64 {
-    (scaled.max(0.0).powi(3).round() as i64).min(NEVER)
-}
+use crate::distribution::Distribution;
+use crate::features::Features;
+use crate::{Memory, Network, Outlook, Range, Subject};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
-    /// By `LEVELS`.
-    forests: [Forest; 3],
-    pub(crate) calibration: Calibration,
-    /// How many jobs it has learned from.
-    pub examples: usize,
+    pub(crate) networks: [Network; 2],
+    /// For new jobs, and for what is left of the wait of those in the queue.
+    pub(crate) calibrations: [Calibration; 2],
+    /// How many of the centre's jobs it has learned from.
+    pub learned_from: usize,
+    /// On the newest quarter of those, each estimated before it was learned from.
     pub trial: Option<Trial>,
 }
 
@@ -66,43 +42,13 @@ impl Trial {
 }
 
 impl Model {
-    /// Fits a model to examples, which must come oldest first.
-    pub(crate) fn fit(rows: &[&[f32]], outcomes: &[Outcome]) -> Self {
-        let table = Table::new(rows);
-        let target = |outcome: &Outcome| {
-            to_scale(if outcome.is_waiting { outcome.wait * STILL_TO_COME } else { outcome.wait })
-        };
-        let targets: Vec<f32> = outcomes.iter().map(target).collect();
-        let recency = |age: usize| 0.5 + 0.5_f32.powf(age as f32 / HALF_LIFE_EXAMPLES);
-        let mut weights: Vec<f32> = (0..rows.len()).rev().map(recency).collect();
+    /// A stored model of another version reads other features, and must be trained again.
+    pub const VERSION: i32 = 2;
 
-        // Errors on long waits cost most. A weight that goes by the features alone, and not by the
-        // wait itself, turns the trees to them and leaves the quantiles true.
-        let rough = Forest::fit(&table, &targets, &weights, 0.8, ROUGH_TREES);
-        let stakes: Vec<f32> =
-            rows.iter().map(|row| rough.predict(row).max(0.0) + to_scale(60.0)).collect();
-        let mean = stakes.iter().sum::<f32>() / stakes.len() as f32;
-        weights.iter_mut().zip(stakes).for_each(|(weight, stake)| *weight *= stake / mean);
-
-        let forests = [0, 1, 2]
-            .map(|index| Forest::fit(&table, &targets, &weights, LEVELS[index], TREES[index]));
-        Self { forests, calibration: Calibration::default(), examples: rows.len(), trial: None }
-    }
-
-    pub(crate) fn tried(self, trial: Option<Trial>) -> Self {
-        Self { trial, ..self }
-    }
-
-    pub(crate) fn uncalibrated(&self, row: &[f32]) -> [f32; 3] {
-        self.forests.each_ref().map(|forest| forest.predict(row))
-    }
-
-    pub(crate) fn range(&self, uncalibrated: [f32; 3]) -> Range {
-        let [p10, p50, p90] = self.calibration.apply(uncalibrated).map(to_seconds);
-        Range { p10, p50, p90 }
-    }
-
-    pub(crate) fn estimate(&self, outlook: &Outlook, memory: &Memory, subject: Subject) -> Range {
-        self.range(self.uncalibrated(&features::of(outlook, memory, subject)))
+    /// Estimates the wait from now on.
+    pub fn estimate(&self, outlook: &Outlook, memory: &Memory, subject: Subject) -> Range {
+        let features = Features::of(outlook, memory, subject);
+        let said = Distribution::either(self.networks.each_ref().map(|one| one.predict(&features)));
+        self.calibrations[usize::from(matches!(subject, Subject::Waiting(_)))].range(&said)
     }
 }

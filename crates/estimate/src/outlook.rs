@@ -1,9 +1,7 @@
 //! Simulates a pool's queue under several random scenarios, shared by all estimates.
 
-use std::collections::VecDeque;
-
-use crate::chance::uniform;
 use crate::profile::Profile;
+use crate::runtimes::Runtimes;
 use crate::{Job, Memory, Queue, Range};
 
 /// A long queue averages its own luck out, so it needs fewer scenarios.
@@ -25,23 +23,13 @@ pub struct Outlook {
     pub(crate) scenarios: Vec<Profile>,
     /// The same without the jobs that seem to be stuck.
     pub(crate) moving_scenarios: Vec<Profile>,
+    /// Of those too, if every job ran to its limit.
+    to_limits: Profile,
     /// The simulation of the running jobs alone.
     pub(crate) drain: Profile,
     pub(crate) is_stuck: Vec<bool>,
-    /// The mean of each job's draws, the running ones first.
+    /// The mean run time of each job, the running ones first.
     pub(crate) runtimes: Vec<i64>,
-}
-
-/// Draws a run time longer than `elapsed`, from the shares of their limits that past jobs used.
-fn draw(job: &Job, shares: &VecDeque<f32>, elapsed: i64, chance: f64) -> i64 {
-    let times = shares.iter().map(|share| (f64::from(*share) * job.limit as f64).ceil() as i64);
-    let mut longer = times.filter(|time| *time > elapsed);
-    let count = if elapsed < 0 { shares.len() } else { longer.clone().count() };
-    match longer.nth((chance * count as f64) as usize) {
-        Some(time) => time.max(1),
-        None if shares.is_empty() => job.limit,
-        None => elapsed + 1 + (chance * (job.limit - elapsed).max(0) as f64) as i64,
-    }
 }
 
 impl Queue {
@@ -53,10 +41,8 @@ impl Queue {
 
     /// Each job's run time in one scenario.
     pub(crate) fn runtimes(&self, memory: &Memory, scenario: u64) -> Vec<i64> {
-        let time = |(job, elapsed): (&Job, i64)| {
-            draw(job, memory.shares(job), elapsed, uniform(job.id, scenario))
-        };
-        self.jobs().map(time).collect()
+        let mut likely = Runtimes::new(memory);
+        self.jobs().map(|(job, elapsed)| likely.of(job, elapsed).draw(scenario, 1)).collect()
     }
 }
 
@@ -64,32 +50,32 @@ impl Outlook {
     pub fn new(queue: Queue, memory: &Memory) -> Self {
         let count = queue.running.len() + queue.waiting.len();
         let draws = (SIMULATED_JOBS / count.max(1)).clamp(*DRAWS.start(), *DRAWS.end());
-        let mut times = Vec::with_capacity(count * draws);
+        let (mut times, mut runtimes) = (Vec::with_capacity(count * draws), Vec::new());
+        let mut likely = Runtimes::new(memory);
         for (job, elapsed) in queue.jobs() {
-            let shares = memory.shares(job);
-            times.extend(
-                (0..draws).map(|index| draw(job, shares, elapsed, uniform(job.id, index as u64))),
-            );
+            let likely = likely.of(job, elapsed);
+            times.extend((0..draws as u64).map(|scenario| likely.draw(scenario, draws as u64)));
+            runtimes.push(likely.mean());
         }
-        let runtimes: Vec<i64> =
-            times.chunks(draws).map(|times| times.iter().sum::<i64>() / draws as i64).collect();
         let is_stuck: Vec<bool> =
             queue.waiting.iter().map(|job| memory.is_overtaken(job)).collect();
         let first_waiting = queue.running.len();
+        let moves = |job: usize| job < first_waiting || !is_stuck[job - first_waiting];
         let simulate = |skips_stuck: bool| -> Vec<Profile> {
-            let counts = |job: usize| {
-                !(skips_stuck && job >= first_waiting && is_stuck[job - first_waiting])
-            };
+            let counts = |job: usize| !skips_stuck || moves(job);
             let scenario = |draw| {
                 Profile::simulate(&queue, |job| counts(job).then(|| times[job * draws + draw]))
             };
             (0..draws).map(scenario).collect()
         };
+        let limits: Vec<i64> =
+            queue.jobs().map(|(job, elapsed)| job.limit.max(elapsed + 1)).collect();
+        let to_limits = Profile::simulate(&queue, |job| moves(job).then(|| limits[job]));
         let scenarios = simulate(false);
         let moving_scenarios =
             if is_stuck.contains(&true) { simulate(true) } else { scenarios.clone() };
         let drain = Profile::simulate(&queue, |job| (job < first_waiting).then(|| runtimes[job]));
-        Self { queue, scenarios, moving_scenarios, drain, is_stuck, runtimes }
+        Self { queue, scenarios, moving_scenarios, to_limits, drain, is_stuck, runtimes }
     }
 
     pub fn job(&self, subject: Subject) -> Job {
@@ -102,6 +88,10 @@ impl Outlook {
     /// The subject's wait in each scenario, from now.
     pub fn waits(&self, subject: Subject) -> Vec<i64> {
         waits_in(&self.scenarios, subject)
+    }
+
+    pub(crate) fn waits_to_limits(&self, subject: Subject) -> i64 {
+        waits_in(std::slice::from_ref(&self.to_limits), subject)[0]
     }
 
     /// What the simulations alone say.

@@ -8,7 +8,7 @@ pub struct Range {
     pub p90: i64,
 }
 
-pub(crate) const LEVELS: [f32; 3] = [0.1, 0.5, 0.9];
+const LEVELS: [f32; 3] = [0.1, 0.5, 0.9];
 
 /// The least of the values that this share of them does not exceed. It reorders them.
 pub(crate) fn quantile<T: Copy + PartialOrd>(values: &mut [T], level: f32) -> Option<T> {

@@ -21,14 +21,15 @@ pub use self::pools::{Past, Pools};
 pub use self::start::{Ahead, Bound, Prospect, Start};
 pub use self::unavailable_cores::Closure;
 use crate::campaign::Arrivals;
-use crate::{Models, remember};
+use crate::{Model, remember};
 
 /// All that is worked out once for a snapshot.
 #[derive(Debug)]
 pub struct Forecast {
     pub now: i64,
     pub snapshot: Snapshot,
-    pub models: Arc<Models>,
+    /// `None` while there is too little to learn from. The simulations then answer alone.
+    pub model: Option<Arc<Model>>,
     pub gaps: Vec<Gap>,
     pub(crate) pools: Pools,
     pub(crate) lanes: Vec<Lane>,
@@ -44,7 +45,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn new(snapshot: Snapshot, past: &[Past], models: Arc<Models>, now: i64) -> Self {
+    pub fn new(snapshot: Snapshot, past: &[Past], model: Option<Arc<Model>>, now: i64) -> Self {
         let mut site = Site::of(&snapshot);
         let (pools, cluster) = (Pools::of(&site.cluster), site.cluster.clone());
         let queue = snapshot.queue();
@@ -105,7 +106,7 @@ impl Forecast {
         Self {
             now,
             snapshot,
-            models,
+            model,
             gaps,
             pools,
             lanes,

@@ -185,9 +185,9 @@ impl Forecast {
         if conditions.is_held || is_left_out || !is_up(&self.snapshot, queued.first_partition()) {
             return Start::Blocked;
         }
-        let mut wait = match chain {
-            0 => outlook.simulated(subject),
-            _ => self.models.estimate(outlook, &lane.memory, subject),
+        let mut wait = match &self.model {
+            Some(model) if chain > 0 => model.estimate(outlook, &lane.memory, subject),
+            _ => outlook.simulated(subject),
         };
         let mut reservations = self.snapshot.reservations.iter().flatten();
         let reserved = reservations

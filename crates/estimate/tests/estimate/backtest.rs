@@ -86,7 +86,7 @@ fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
             .map(|logged| (all[&logged.job.id], logged.left_queue.unwrap() - logged.job.submit));
         Trial::of(&tried.collect::<Vec<_>>()).unwrap()
     };
-    let (unlearned, learned) = (trial(&log.jobs[..300]), trial(&log.jobs[1000..]));
+    let (unlearned, learned) = (trial(&log.jobs[..50]), trial(&log.jobs[1000..]));
     assert!(unlearned.started_in_time * 100 / unlearned.jobs < 80, "{unlearned:?}");
     assert!((86..=94).contains(&(learned.started_in_time * 100 / learned.jobs)), "{learned:?}");
     assert!(learned.mean_error * 10 < learned.mean_wait * 6, "{learned:?}");
@@ -99,5 +99,6 @@ fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
 
 #[test]
 fn a_short_log_teaches_nothing() {
-    assert_eq!(train(&log(200), 1000, i64::MAX / 2), Default::default());
+    let learned_from = |jobs| train(&log(jobs), 1000, 1 << 30).map(|model| model.learned_from);
+    assert_eq!([49, 50].map(learned_from), [None, Some(50)]);
 }

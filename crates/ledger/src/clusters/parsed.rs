@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use purser_domain::ClusterId;
 use purser_domain::snapshot::{Node, QueuedJob, Reservation, Shared, Snapshot};
 use purser_platform::{Error, Portal, Result};
+use tokio::sync::OwnedMutexGuard;
 
 use super::snapshots::Taken;
 
@@ -41,13 +42,38 @@ impl Kept {
     }
 }
 
-/// Returns a snapshot with these parts up to date, dated like the first part or else the newest. It
-/// checks their versions each time, because another server may have received newer ones.
-async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<Snapshot> {
+async fn kept(portal: &Portal, cluster: ClusterId) -> OwnedMutexGuard<Kept> {
     let cache = portal.shared::<Cache>();
     let clusters = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
     let kept = clusters().entry(cluster).or_default().clone();
-    let mut kept = kept.lock_owned().await;
+    kept.lock_owned().await
+}
+
+/// Keeps the large parts that this server has just stored, so that it need not read them back.
+pub(super) async fn keep(
+    portal: &Portal,
+    cluster: ClusterId,
+    stored: &Snapshot,
+    versions: &HashMap<String, String>,
+) {
+    let mut kept = kept(portal, cluster).await;
+    for (part, version) in versions {
+        let snapshot = &mut kept.snapshot;
+        match part.as_str() {
+            "queue" => snapshot.queue.clone_from(&stored.queue),
+            "nodes" => snapshot.nodes.clone_from(&stored.nodes),
+            "associations" => snapshot.associations.clone_from(&stored.associations),
+            "shares" => snapshot.shares.clone_from(&stored.shares),
+            _ => continue,
+        }
+        kept.versions.insert(part.clone(), version.clone());
+    }
+}
+
+/// Returns a snapshot with these parts up to date, dated like the first part or else the newest. It
+/// checks their versions each time, because another server may have received newer ones.
+async fn current(portal: &Portal, cluster: ClusterId, parts: &[&str]) -> Result<Snapshot> {
+    let mut kept = kept(portal, cluster).await;
     let known: Vec<Option<&String>> = parts.iter().map(|part| kept.versions.get(*part)).collect();
     let rows = sqlx::query!(
         r#"select k.part as "part!", taken_at as "taken_at?", version as "version!",

@@ -28,12 +28,12 @@ pub async fn record(
 ) -> Result<()> {
     let cluster = directory::scheduled_cluster(&portal.db, actor, cluster).await?;
     let snapshot = &respelled(portal, super::bounds::bounded(snapshot.clone())).await?;
-    let fresh = sqlx::query_scalar!(
-        "insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
+    let fresh = sqlx::query!(
+        r#"insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
         where key <> 'taken_at' and value <> 'null' order by key
         on conflict (cluster_id, part) do update set taken_at = $2, content = excluded.content
             where s.taken_at <= $2
-        returning part",
+        returning part, concat(xmin, ' ', taken_at) as "version!""#,
         cluster.0,
         // A snapshot dated in the future would block all that follow.
         snapshot.taken_at.min(portal.now()),
@@ -41,7 +41,9 @@ pub async fn record(
     )
     .fetch_all(&portal.db)
     .await?;
-    let is_fresh = |part: &str| fresh.iter().any(|name| name == part);
+    let versions = fresh.into_iter().map(|row| (row.part, row.version)).collect();
+    super::parsed::keep(portal, cluster, snapshot, &versions).await;
+    let is_fresh = |part: &str| versions.contains_key(part);
     if is_fresh("reservations") {
         let mut tx = portal.db.begin().await?;
         super::maintenance::add_to_snapshot(&mut tx, cluster, portal.now()).await?;

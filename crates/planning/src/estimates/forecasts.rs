@@ -8,7 +8,7 @@ use purser_domain::ClusterId;
 use purser_domain::estimate::Basis;
 use purser_domain::scheduler::Cluster;
 use purser_domain::snapshot::{Named, Snapshot};
-use purser_estimate::Models;
+use purser_estimate::Model;
 use purser_estimate::live::{Forecast, Past};
 use purser_ledger::clusters::partitions::Partition;
 use purser_ledger::clusters::{partitions, snapshots, stand_in};
@@ -81,7 +81,7 @@ impl Known {
     pub fn basis(&self) -> Basis {
         let age = self.queue_taken_at.map(|at| (self.forecast.now - at.timestamp()).max(0));
         Basis {
-            learned_from: self.forecast.models.new.as_ref().map_or(0, |model| model.examples),
+            learned_from: self.forecast.model.as_ref().map_or(0, |model| model.learned_from),
             queue_age_seconds: age,
             is_stale: age.is_none_or(|age| age > STALE_SECONDS),
         }
@@ -107,7 +107,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
                 (select string_agg(xmin::text, ',' order by id) from partitions where cluster_id = $1)) as "stamp!",
             (select trained_at from wait_models where cluster_id = $1 and version = $2)"#,
         cluster.id.0,
-        Models::VERSION
+        Model::VERSION
     );
     let (state, now) = (state.fetch_one(&portal.lookups).await?, portal.now().timestamp());
     let latest = slot.latest().map(|cached| cached.0);
@@ -121,16 +121,16 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
         return Ok(slot.keep(known.clone(), now));
     }
 
-    let models = trained_alike.map(|known| known.forecast.models.clone());
+    let model = trained_alike.map(|known| known.forecast.model.clone());
     let stored = sqlx::query_scalar!(
         "select models from wait_models where cluster_id = $1 and version = $2",
         cluster.id.0,
-        Models::VERSION
+        Model::VERSION
     );
     let stored =
-        if models.is_some() { None } else { stored.fetch_optional(&portal.db).await?.flatten() };
+        if model.is_some() { None } else { stored.fetch_optional(&portal.db).await?.flatten() };
     let mut facts = snapshots::whole(portal, cluster.id).await?;
-    if past.0.is_empty() || models.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
+    if past.0.is_empty() || model.is_none() || !(0..PAST_KEPT_SECONDS).contains(&(now - past.1)) {
         *past = (Arc::new(history::newest(portal, cluster.id, REMEMBERED_RUNS).await?), now);
     }
     let mut partitions = partitions::list(portal, &Actor::system()).await?;
@@ -138,9 +138,9 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
     let cluster = cluster.clone();
     // The lock moves into the task, so a client that hangs up starts no second simulation.
     let known = compute(move || {
-        let models = match stored {
-            Some(text) => Arc::new(serde_json::from_str(&text)?),
-            None => models.unwrap_or_default(),
+        let model = match stored {
+            Some(text) => Some(Arc::new(serde_json::from_str(&text)?)),
+            None => model.flatten(),
         };
         let has_no_agent = facts.partitions.is_none();
         stand_in::complete(&mut facts, &partitions);
@@ -149,7 +149,7 @@ pub(super) async fn of(portal: &Portal, cluster: &Cluster) -> Result<Arc<Known>>
             first.is_default = true;
         }
         let queue_taken_at = facts.queue.is_some().then_some(facts.taken_at);
-        let forecast = Forecast::new(facts, &past.0, models, now);
+        let forecast = Forecast::new(facts, &past.0, model, now);
         let known = Known {
             cluster,
             partitions,

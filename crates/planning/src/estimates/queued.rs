@@ -129,8 +129,7 @@ async fn estimates(
     indices: Vec<usize>,
     paging: &Paging,
 ) -> Result<WaitingJobs> {
-    let mut basis = known.basis();
-    basis.learned_from = known.forecast.models.waiting.as_ref().map_or(0, |model| model.examples);
+    let basis = known.basis();
     let estimate = move |index: usize| {
         let job = known.forecast.queue()[index].clone();
         let mut timing = known.timing(&known.forecast.of_waiting(index), zone);

@@ -26,7 +26,7 @@ pub struct Scorecard {
     pub with_slurm: Score,
     /// The same jobs by Slurm's estimate, which counts as both its likely start and its bound.
     pub slurm: Score,
-    /// The newest quarter of the history, estimated by a model that had not seen it.
+    /// The newest quarter of the history, each job estimated before the model had learned from it.
     pub trial: Option<Score>,
     pub trained_at: Option<DateTime<Utc>>,
     pub learned_from: usize,
@@ -103,13 +103,12 @@ async fn card(portal: &Portal, known: &Known) -> Result<Scorecard> {
         };
     }
     let [all, long, with_slurm, slurm] = scores;
-    let trial =
-        known.forecast.models.new.as_ref().and_then(|model| model.trial).map(|trial| Score {
-            jobs: trial.jobs,
-            started_in_time: trial.started_in_time,
-            mean_wait_seconds: Some(trial.mean_wait),
-            mean_error_seconds: Some(trial.mean_error),
-        });
+    let trial = known.forecast.model.as_ref().and_then(|model| model.trial).map(|trial| Score {
+        jobs: trial.jobs,
+        started_in_time: trial.started_in_time,
+        mean_wait_seconds: Some(trial.mean_wait),
+        mean_error_seconds: Some(trial.mean_error),
+    });
     let (cluster, learned_from) = (known.cluster.name.clone(), known.basis().learned_from);
     Ok(Scorecard {
         cluster,

@@ -40,8 +40,10 @@ async fn history_corrects_the_simulation_on_every_server(db: PgPool) {
         }
     };
     let answer = tokio::time::timeout(std::time::Duration::from_secs(120), learned).await.unwrap();
-    assert_eq!((answer.basis.learned_from, answer.timing.wait_seconds.unwrap().p50), (600, HOUR));
-    assert_eq!(answer.timing.end.unwrap().p50, after(HOUR + 600));
+    assert_eq!(answer.basis.learned_from, 600);
+    let (wait, end) = (answer.timing.wait_seconds.unwrap().p50, answer.timing.end.unwrap().p50);
+    assert!((HOUR * 3 / 4..HOUR * 5 / 4).contains(&wait), "{wait}");
+    assert!((after(wait + 540)..after(wait + 660)).contains(&end), "{end} after {wait}");
     assert!(
         answer.alternatives.iter().any(|offer| offer.directives == ["#SBATCH --time=00:15:00"]),
         "{answer:?}"
