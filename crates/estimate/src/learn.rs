@@ -94,6 +94,8 @@ impl Learner {
 
 /// Learns from at most `jobs` jobs, spread over the log. `None` if it has too few.
 pub fn train(log: &Log, jobs: usize, now: i64) -> Option<Model> {
+    // A live queue may hold many jobs before any has started.
+    log.jobs.iter().filter(|logged| logged.left_queue.is_some()).nth(LEAST_JOBS - 1)?;
     let step = log.jobs.len().div_ceil(jobs.max(1)).max(1);
     let (mut learner, mut tried) = (Learner::new(Network::prior(), Settings::CHOSEN), Vec::new());
     Example::each(

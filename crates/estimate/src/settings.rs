@@ -48,6 +48,6 @@ impl Settings {
         covered: 0.91,
         calibration_window: 1000,
         calibration_discount: 0.5,
-        lowest_level: 0.88,
+        lowest_level: 0.9,
     };
 }

@@ -80,16 +80,16 @@ fn prior<'a>(traces: impl Iterator<Item = &'a Trace>, settings: &Settings) -> Ne
     train_prior(&traces.map(|trace| &trace.examples[..]).collect::<Vec<_>>(), settings)
 }
 
-/// The chosen settings, and some of their neighbours.
+/// A starting point and five of its neighbours, of which `Settings::CHOSEN` did best.
 fn candidates() -> Vec<Settings> {
-    let chosen = Settings::CHOSEN;
+    let start = Settings { lowest_level: 0.88, ..Settings::CHOSEN };
     vec![
-        chosen,
-        Settings { rate: chosen.rate * 2.0, ..chosen },
-        Settings { settling: chosen.settling * 3.0, ..chosen },
-        Settings { covered: chosen.covered - 0.01, ..chosen },
-        Settings { lowest_level: chosen.lowest_level + 0.02, ..chosen },
-        Settings { burst_discount: chosen.burst_discount * 2.0, ..chosen },
+        start,
+        Settings { rate: start.rate * 2.0, ..start },
+        Settings { settling: start.settling * 3.0, ..start },
+        Settings { covered: start.covered - 0.01, ..start },
+        Settings::CHOSEN,
+        Settings { burst_discount: start.burst_discount * 2.0, ..start },
     ]
 }
 

@@ -90,15 +90,19 @@ fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
     assert!(unlearned.started_in_time * 100 / unlearned.jobs < 80, "{unlearned:?}");
     assert!((86..=94).contains(&(learned.started_in_time * 100 / learned.jobs)), "{learned:?}");
     assert!(learned.mean_error * 10 < learned.mean_wait * 6, "{learned:?}");
-    let held = log.jobs[1000..].iter().filter(|logged| logged.job.class == 1);
-    assert!(
-        held.clone().filter(|logged| all[&logged.job.id].p50 > 6000).count() * 10
-            > held.count() * 9
-    );
+    // The model tells waits apart to within a quarter.
+    for is_held in [false, true] {
+        let own = log.jobs[1000..].iter().filter(|logged| (logged.job.class == 1) == is_held);
+        let right = own.clone().filter(|logged| (all[&logged.job.id].p50 > 5400) == is_held);
+        assert!(right.count() * 10 > own.count() * 9, "held: {is_held}");
+    }
 }
 
 #[test]
 fn a_short_log_teaches_nothing() {
     let learned_from = |jobs| train(&log(jobs), 1000, 1 << 30).map(|model| model.learned_from);
     assert_eq!([49, 50].map(learned_from), [None, Some(50)]);
+    let mut all_waiting = log(200);
+    all_waiting.jobs.iter_mut().for_each(|logged| (logged.left_queue, logged.end) = (None, None));
+    assert_eq!(train(&all_waiting, 1000, 1 << 30), None);
 }
