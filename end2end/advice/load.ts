@@ -41,8 +41,8 @@ function size({ pick }: Dice, partition: Partition): Pick<Job, "partition" | "no
 }
 
 export function askersJob(dice: Dice, partition: Partition): Job {
-  const limit = dice.pick([90, 120, 180]);
-  const share = 0.22 * Math.exp(dice.random() + dice.random() + dice.random() - 1.5);
+  const limit = dice.pick([120, 180, 240]);
+  const share = 0.15 * Math.exp(0.7 * (dice.random() - dice.random()));
   // In pairs of steps, so that half of it is whole steps too.
   const runtime = Math.max(1, Math.round((limit * share) / 2 / STEP)) * 2 * STEP;
   return { ...size(dice, partition), user: ASKER, qos: "normal", limit, runtime };

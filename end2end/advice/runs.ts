@@ -47,7 +47,11 @@ export interface PromiseCase {
 }
 
 const WARM_UP_STEPS = 4;
-const QUESTIONS = 4;
+const QUESTIONS = 6;
+/** The kind of advice that each load in turn looks for. The rarer ones come up more often. */
+const TURNS = ["limit", "QOS", "limit", "partition", "limit", "size"];
+
+export const kindOf = ({ change }: Advice) => TURNS.find((word) => change.includes(word)) ?? change;
 
 export class Runs {
   /** Of the questions for advice, and of those that got some. */
@@ -66,7 +70,7 @@ export class Runs {
     const [newLoad, asker] = [() => dice(this.seed, "load", number), dice(this.seed, "asker", number)];
     const load = newLoad();
     const state = yield* this.beforeAsking(lane, load);
-    const found = await this.seekAdvice(lane, asker);
+    const found = await this.seekAdvice(lane, asker, TURNS[number % TURNS.length]);
     if (!found) return undefined;
     const { job, advice } = found;
     const asked = yield* this.follow(lane, load, lane.submit(job));
@@ -103,14 +107,14 @@ export class Runs {
     return undefined;
   }
 
-  private async seekAdvice(lane: Lane, asker: Dice): Promise<{ job: Job; advice: Advice } | undefined> {
+  private async seekAdvice(lane: Lane, asker: Dice, kind: string): Promise<{ job: Job; advice: Advice } | undefined> {
     for (let question = 0; question < QUESTIONS; question++) {
       const job = askersJob(asker, asker.pick(partitions));
       const sooner = (await this.estimate(lane.options(job))).alternatives.filter((it) => it.sooner_seconds > 0);
       this.questions.asked++;
-      if (!sooner.length) continue;
-      this.questions.advised++;
-      return { job, advice: asker.pick(sooner) };
+      if (sooner.length) this.questions.advised++;
+      const wanted = sooner.filter((it) => kindOf(it) === kind);
+      if (wanted.length) return { job, advice: asker.pick(wanted) };
     }
     return undefined;
   }

@@ -1,9 +1,9 @@
 // Turns the cases into the figures that the manual gives.
-import type { AdviceCase, PromiseCase } from "./runs";
+import { type AdviceCase, kindOf, type PromiseCase } from "./runs";
 
 /** In minutes. A job that ran into its limit never got to its end. */
 const gain = ({ asked, advised }: AdviceCase) => (asked.end ?? Infinity) - (advised.end ?? Infinity);
-const kind = ({ advice }: AdviceCase) => advice.change.split(" ").slice(0, advice.change.includes("size") ? 3 : 2).join(" ");
+const kind = ({ advice }: AdviceCase) => kindOf(advice);
 const median = (all: number[]) => [...all].sort((one, other) => one - other)[all.length >> 1];
 
 export const endsSooner = (it: AdviceCase) => gain(it) > 0;
