@@ -1,9 +1,12 @@
 //! Estimates one job's start: the model's range, delayed by begin time, dependencies and closures.
 
+mod rehearsal;
+
 use std::sync::PoisonError;
 
 use purser_domain::snapshot::QueuedJob;
-use purser_sim::{Conditions, Dependency, Event, Obstacle};
+use purser_sim::site::Site;
+use purser_sim::{Conditions, Dependency, Event, Obstacle, Request};
 
 use super::lane::{Lane, is_limited};
 use super::unavailable_cores::{Barred, Closure};
@@ -161,9 +164,9 @@ impl Forecast {
 
     /// Whether it could start now if nobody were waiting.
     fn has_room(&self, queued: &QueuedJob) -> Result<bool, Obstacle> {
-        let request = self.site.lock().unwrap_or_else(PoisonError::into_inner).request(queued);
+        let request = asked(&mut self.site.lock().unwrap_or_else(PoisonError::into_inner), queued);
         let mut request = request.ok_or(Obstacle::Nowhere)?;
-        (request.job.id, request.job.submit) = (ASKED, self.now);
+        request.job.submit = self.now;
         let mut simulator = self.present.clone();
         simulator.submit(request).map_err(|error| error.obstacle)?;
         let mut events = std::iter::from_fn(|| simulator.next_event(self.now));
@@ -293,6 +296,19 @@ impl Forecast {
             p90: wait.p90 + left.p90,
         }))
     }
+}
+
+/// The simulator's request for the job that is asked about.
+fn asked(site: &mut Site, queued: &QueuedJob) -> Option<Request> {
+    let mut request = site.request(queued)?;
+    request.job.id = ASKED;
+    let nodes = site.cluster.partitions[request.partition as usize].nodes.iter();
+    let cores = nodes.map(|node| site.cluster.nodes[*node as usize].cores).min().unwrap_or(0);
+    // With more nodes than its cores fill, it must have asked for that many.
+    if (queued.nodes - 1).saturating_mul(cores.into()) >= queued.cpus {
+        request.nodes = u32::try_from(queued.nodes).unwrap_or(u32::MAX);
+    }
+    Some(request)
 }
 
 fn ahead(lane: &Lane, subject: Subject, wants_gpus: bool) -> Ahead {

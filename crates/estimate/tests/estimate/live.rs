@@ -1,6 +1,6 @@
 //! Tests estimates from a snapshot alone. Without history, every job runs to its limit.
 
-use purser_domain::snapshot::QueuedJob;
+use purser_domain::snapshot::{Named, QueuedJob, Snapshot};
 use purser_estimate::live::{Bound, Forecast, Prospect, Start};
 use purser_sim::Obstacle;
 
@@ -157,4 +157,47 @@ fn a_job_that_cannot_run_never_starts() {
         forecast.of_new(&waiting(0, 1, 1441)),
         Start::Never(Obstacle::TimeLimit { most: 24 * HOUR })
     );
+}
+
+fn rehearsed_minutes(forecast: &Forecast, job: &QueuedJob) -> Option<i64> {
+    Some(forecast.rehearse(job, &likely(forecast.of_new(job)))?[0] / 60)
+}
+
+#[test]
+fn a_rehearsal_puts_a_new_job_where_its_priority_does() {
+    let qos = |(name, priority): (&str, &str)| Named {
+        name: name.to_owned(),
+        properties: [("Priority".to_owned(), priority.to_owned())].into(),
+    };
+    let settings = [("PriorityType", "priority/multifactor"), ("PriorityWeightQOS", "1000")];
+    let ranked = |job, priority| QueuedJob { priority: Some(priority), ..waiting(job, 4, 60) };
+    let forecast = forecast(Snapshot {
+        qos: Some([("low", "1"), ("normal", "5"), ("high", "10")].map(qos).into()),
+        settings: Some(settings.map(|pair| (pair.0.to_owned(), pair.1.to_owned())).into()),
+        ..snapshot(vec![running(1, 4, 60), ranked(2, 200), ranked(3, 500)])
+    });
+    let hours = ["low", "normal", "high"].map(|name| {
+        let job = QueuedJob { qos: Some(name.to_owned()), ..waiting(0, 4, 60) };
+        rehearsed_minutes(&forecast, &job).unwrap() / 60
+    });
+    assert_eq!(hours, [3, 2, 1]);
+}
+
+#[test]
+fn a_rehearsal_follows_nodes_and_is_left_out_for_a_long_queue() {
+    // Twelve cores are free, but no whole node is.
+    let most_of_a_node = |job| QueuedJob { cpus: 5, ..running(job, 1, 90) };
+    let scattered = forecast(snapshot((1..=4).map(most_of_a_node).collect()));
+    assert_eq!(rehearsed_minutes(&scattered, &waiting(0, 1, 60)), Some(90));
+
+    let long = forecast(snapshot((1..=500).map(|job| waiting(job, 4, 60)).collect()));
+    assert_eq!(rehearsed_minutes(&long, &waiting(0, 1, 60)), None);
+}
+
+#[test]
+fn a_job_that_is_spread_thin_needs_all_its_nodes() {
+    let forecast = forecast(snapshot(vec![running(1, 3, 60)]));
+    let thin = QueuedJob { cpus: 8, ..waiting(0, 2, 30) };
+    assert_eq!(likely(forecast.of_new(&thin)).bounds, [Bound::Room]);
+    assert_eq!(rehearsed_minutes(&forecast, &thin), Some(60));
 }

@@ -134,8 +134,7 @@ impl ClusterContext {
     }
 
     pub fn place(&self, options: Options, begin: Option<DateTime<Utc>>) -> Result<Placed> {
-        let text =
-            format!("#!/bin/bash\n{}\ntrue\n", options.directives(&Options::default()).join("\n"));
+        let text = options.script();
         let request = Script::parse(&text).request();
         let found = self.rules.place(&request);
         let partition = found.as_ref().and_then(|job| {
@@ -218,6 +217,14 @@ impl ClusterContext {
             price,
             refusal,
         })
+    }
+
+    /// Whether a partition may take the job. It is far quicker than `place`, which explains refusals.
+    pub fn may_take(&self, partition: &str, asked: &Placed) -> bool {
+        // A list is placed in the first of its partitions that can take it.
+        let list = format!("{partition},{}", asked.job.partition);
+        let request = Script::parse(&asked.options.with("partition", list).script()).request();
+        self.rules.place(&request).is_some_and(|job| job.partition.name == partition)
     }
 
     fn is_choosy(&self, request: &Request, partition: &str) -> bool {

@@ -111,6 +111,11 @@ impl Options {
         options
     }
 
+    /// A batch script with these options.
+    pub fn script(&self) -> String {
+        format!("#!/bin/bash\n{}\ntrue\n", self.directives(&Self::default()).join("\n"))
+    }
+
     /// Returns the `#SBATCH` lines for the options that differ from those of `other`.
     pub fn directives(&self, other: &Self) -> Vec<String> {
         let changed = self.values.iter().filter(|(name, value)| other.get(name) != Some(value));

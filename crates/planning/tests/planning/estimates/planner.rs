@@ -184,3 +184,23 @@ async fn an_array_is_priced_and_judged_whole(db: PgPool) {
     );
     centre.finish().await;
 }
+
+#[sqlx::test(migrations = false)]
+async fn partitions_of_other_accounts_do_not_crowd_out_one_that_is_open(db: PgPool) {
+    let (centre, ada) = centre(db).await;
+    let names = (0..14).map(|number| format!("condo{number:02}")).chain(["open".to_owned()]);
+    let partition = |name: String| {
+        let owner = name.starts_with("condo").then(|| ("AllowAccounts".into(), "bio".into()));
+        PartitionState { name, properties: owner.into_iter().collect(), ..Default::default() }
+    };
+    let partitions = names.clone().chain(["cpu".to_owned()]).map(partition).collect();
+    let mut snapshot = Snapshot { partitions: Some(partitions), ..queue(vec![running(1, 4, 60)]) };
+    let idle = snapshot.nodes.iter_mut().flatten().skip(4);
+    idle.for_each(|node| node.partitions = names.clone().collect());
+    send(&centre, snapshot).await;
+
+    let offers = ask(&centre, &ada, "-p cpu -t 30").await.alternatives;
+    let offers: Vec<_> = offers.iter().map(|offer| &offer.job.partition).collect();
+    assert_eq!(offers, ["open"]);
+    centre.finish().await;
+}
