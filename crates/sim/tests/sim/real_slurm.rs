@@ -77,9 +77,11 @@ fn slurm_22_05_is_matched_on_average() {
 }
 
 #[test]
-fn slurm_24_11_is_matched_on_average() {
-    let all = all_in("tests/runs-24.11");
-    assert!(mean(&all, |run| error(run.timings.mean, run.real.mean_wait_s)) < 0.1);
+fn slurm_24_11_is_matched_on_each_workload() {
+    for Comparison { name, real, makespan, timings, .. } in all_in("tests/runs-24.11") {
+        assert!(error(makespan, real.makespan_s) < 0.05, "{name}");
+        assert!(error(timings.mean, real.mean_wait_s) < 0.1, "{name}");
+    }
 }
 
 #[test]
