@@ -2,6 +2,7 @@
 """Drives a demo's API from its OpenAPI document with schemathesis, which must be on the PATH.
 
 It fails on a 5xx, and on a status, content type or body that the document does not describe.
+Install schemathesis==4.1.4, because 4.32 crashes on a schema that lists several types.
 """
 
 import argparse
@@ -17,11 +18,12 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance"
 )
-# The first makes the portal connect to the address that it is given. The next two would lock the
-# run out, and the last never ends.
 LEFT_OUT = [
-    "PUT /api/v1/sign-on/provider", "PATCH /api/v1/sign-on", "DELETE /api/v1/tokens/{id}",
-    "GET /api/v1/events",
+    # These make the portal connect to the address that they are given.
+    "PUT /api/v1/sign-on/provider", "PUT /api/v1/directory", "POST /api/v1/webhooks",
+    "PUT /api/v1/doi-service",
+    # Two would lock the run out, and the last never ends.
+    "PATCH /api/v1/sign-on", "DELETE /api/v1/tokens/{id}", "GET /api/v1/events",
 ]
 NAMES = {
     "cluster": "demo", "project": "climate", "account": "climate", "to_project": "climate",

@@ -22,7 +22,10 @@ SPOILT = [
     "9999-12-31", "0000-01-01", "9999-12-31T23:59", "a\0b", "İé😀" * 700, "a\r\nb: c", "NaN", "%_\\",
 ]
 # These make the portal connect to what is typed, or would lock the walk out.
-LEFT_OUT = re.compile(r"sign-on|sign-in|sign-out|run-as|/password|/totp|/authenticator")
+LEFT_OUT = re.compile(
+    r"sign-on|unix-groups|webhooks|doi-service|"
+    r"sign-in|sign-out|run-as|/password|/totp|/authenticator"
+)
 
 
 @dataclass

@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target/fuzz"
 MAX_BYTES = 2048
+# A file of these kinds cannot be read if it is cut short.
+WHOLE = {"sacct-json", "rules", "coldfront", "workbook"}
 # What cargo-fuzz passes without a sanitizer, which stable Rust lacks and safe Rust does not need.
 INSTRUMENTS = (
     "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 "
@@ -35,11 +37,17 @@ def recorded(name: str, field: str) -> list[bytes]:
     return [(json.loads(line)[field] or "").encode() for line in lines]
 
 
+def with_one_job(export: bytes) -> bytes:
+    jobs = json.loads(export)["jobs"]
+    return json.dumps(json.loads(export) | {"jobs": jobs[:1]}, separators=(",", ":")).encode()
+
+
 def seeds() -> dict[str, list[bytes]]:
     slurm = "slurm/tests/fixtures"
     variants = re.split(rb"=== .*\n", b"".join(files("explain/tests/fixtures/pastes/*")))
     return {
         "sacct": files(f"{slurm}/cases/sc-*", f"{slurm}/samples/sacct-*"),
+        "sacct-json": [with_one_job(it) for it in files(f"{slurm}/2*/sacct*.json")],
         "sacctmgr": files(f"{slurm}/*/*sacctmgr*", f"{slurm}/live/sshare.txt"),
         "scontrol": files(f"{slurm}/live/scontrol-*", "sim/tests/runs/cores-1/settings.txt"),
         "squeue": files(f"{slurm}/live/squeue.txt", f"{slurm}/live/sacct-*"),
@@ -56,6 +64,10 @@ def seeds() -> dict[str, list[bytes]]:
             b'ada\n"Ben Ng" <ben@example.org>; cho@example.org\n',
         ],
         "policy": files("sim/presets/*.toml") + [b"bf_interval=300", b"priority.age=10"],
+        "rules": files("../docs/examples/*.toml"),
+        "coldfront": files("../fuzz/seeds/coldfront.json"),
+        "citations": files("../fuzz/seeds/papers.*") + [b"https://doi.org/10.5555/a, 10.5555/b"],
+        "workbook": files("sheet/tests/fixtures/*.ods", "sheet/tests/fixtures/*.xlsx"),
         "value": [
             b"1-02:30:00", b"1,234.5", b"cpu[01-04,7],gpu1", b"gpu:a100:2(S:0-1)", b"1.5G",
             b"billing=8,cpu=8,gres/gpu:a100=1,mem=16G,node=1",
@@ -82,10 +94,11 @@ def fuzz(program: Path, parser: str, samples: list[bytes], seconds: int) -> bool
     corpus, finds = WORK / "corpus" / parser, WORK / "finds"
     for folder in corpus, finds:
         folder.mkdir(parents=True, exist_ok=True)
+    most = MAX_BYTES + (max(map(len, samples)) if parser in WHOLE else 0)
     for number, sample in enumerate(samples):
-        (corpus / f"seed-{number}").write_bytes(sample[:MAX_BYTES])
+        (corpus / f"seed-{number}").write_bytes(sample[:most])
     command = [
-        str(program), str(corpus), f"-max_total_time={seconds}", f"-max_len={MAX_BYTES}",
+        str(program), str(corpus), f"-max_total_time={seconds}", f"-max_len={most}",
         "-timeout=20", "-rss_limit_mb=1024", f"-dict={ROOT}/fuzz/words.dict",
         f"-artifact_prefix={finds}/{parser}-", "-print_final_stats=1", "-verbosity=0",
     ]

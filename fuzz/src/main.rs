@@ -13,6 +13,9 @@ use purser_domain::amount::{format_thousandths, parse_thousandths};
 use purser_domain::{Denomination, duration};
 use purser_explain::Knowledge;
 use purser_explain::cluster::Cluster;
+use purser_office::import::coldfront;
+use purser_office::outputs::citations;
+use purser_rules::Rules;
 use purser_sheet::{Conventions, DateOrder, DecimalMark};
 use purser_sim::site::Site;
 use purser_sim::{Job, Names, Policy, Settings};
@@ -36,15 +39,18 @@ fn feed(bytes: &[u8]) {
     let text = &String::from_utf8_lossy(bytes);
     let knowledge = || Knowledge { cluster: Some(&LAB), site_rules: &[] };
     match PARSER.as_str() {
-        "sacct" => export(bytes),
+        "sacct" | "sacct-json" => export(bytes),
         "sacctmgr" => associations(bytes, text),
         "scontrol" => configuration(text),
         "squeue" => polls(text),
         "script" => drop(black_box(purser_explain::check(text, knowledge()))),
         "paste" => drop(black_box(purser_explain::explain(text, knowledge()))),
         "trace" => trace(bytes),
-        "sheet" => sheet(bytes, text),
+        "sheet" | "workbook" => sheet(bytes, text),
         "policy" => policy(text),
+        "rules" => rules(text),
+        "coldfront" => coldfront_dump(bytes),
+        "citations" => drop(black_box(citations::parse(text))),
         "value" => value(text),
         other => panic!("no parser is called {other}"),
     }
@@ -123,6 +129,18 @@ fn policy(text: &str) {
         runtime: 100 + id as i64 * 30,
     };
     black_box(purser_sim::replay(&Vec::from_iter((0..8).map(job)), 8, settings).is_ok());
+}
+
+/// Rules that are accepted can be put into words, and do not differ from themselves.
+fn rules(text: &str) {
+    let Ok(rules) = Rules::parse(text) else { return };
+    black_box((rules.in_words(), rules.charged_units(), rules.default_unit()));
+    assert_eq!(rules.first_difference(&rules), None);
+}
+
+fn coldfront_dump(bytes: &[u8]) {
+    let cutover = chrono::NaiveDate::from_ymd_opt(2030, 4, 1).expect("a date");
+    black_box(coldfront::read(bytes, cutover).map(|plan| coldfront::rehearse(&plan)).is_ok());
 }
 
 /// Checks that a value that is parsed, printed and parsed again stays the same.
