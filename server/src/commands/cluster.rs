@@ -20,7 +20,7 @@ pub struct Cluster {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print a new token for a cluster's hook and agent. The cluster is created if it is new
+    /// Print a new token for a cluster's prolog and agent. The cluster is created if it is new
     Token { name: String },
     /// Give a cluster the name that Slurm has for it
     Rename { old: String, new: String },

@@ -45,7 +45,8 @@ impl ForgetSecrets {
             0 => say("Every secret opens, so none was forgotten."),
             count => say(format!(
                 "Forgot {}. People set up their authenticator apps anew, an identity provider needs \
-                its client secret again, and answers to the help desk's earlier letters are not trusted.",
+                its client secret again, LDAP needs its password, webhooks must be added anew, and \
+                answers to the help desk's earlier letters are not trusted.",
                 counted(count, "secret")
             )),
         }

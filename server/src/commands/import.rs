@@ -29,7 +29,8 @@ pub enum Import {
     /// Allocations, from a spreadsheet: .xlsx, .ods or CSV
     #[command(
         after_help = "Columns: project, start, end and hours; optionally resource, category, \
-        spent, cutover, partitions, cluster, lead, e-mail, title, funder, department and cost centre."
+        spent, cutover, partitions, cluster, lead, e-mail, title, funder, department, cost centre, \
+        allocation name, order of use and only QOS."
     )]
     Allocations(Allocations),
     /// Daily storage readings, from CSV. Importing a reading again books nothing twice

@@ -67,6 +67,8 @@ pub async fn page(request: PageRequest) -> Result<Response> {
         ("/mail", "Mail", if mail::is_on(portal).await? { "On" } else { "Off" }.to_owned()),
         ("/admin/clusters", "Clusters", counted(clusters.len() as i64, "cluster")),
         ("/partitions", "Partitions", counted(partitions.len() as i64, "partition") + &to_confirm),
+        ("/rules", "Charging rules", "Your time zone, units and rates".to_owned()),
+        ("/organisations", "Organisations", "Faculties, departments and their heads".to_owned()),
         ("/factors", "Charge factors", "Prices of partitions and QOS".to_owned()),
         ("/admin/privacy", "Personal data", "Retention, exports and pseudonyms".to_owned()),
         (
