@@ -178,7 +178,10 @@ impl Actor {
             Self,
             r#"select u.id, u.name, full_name, u.timezone, sign_in_epoch, null::text as run_by,
                 null::timestamptz as credentials_end,
-                null::text as token_maker, centre_zone() as "centre_timezone!", false as "is_program!",
+                null::text as token_maker,
+                -- Not `centre_zone()`, which PostgreSQL plans anew for each statement.
+                coalesce((select timezone from current_rules), 'UTC') as "centre_timezone!",
+                false as "is_program!",
                 array(select role from user_roles where user_id = u.id) as "roles!: Vec<Role>",
                 c.id as "cluster?: ClusterId", c.name as "cluster_name?",
                 array(select project_id from memberships where user_id = u.id)

@@ -143,8 +143,8 @@ pub async fn list(
     };
     let ids = sqlx::query_scalar!(
         r#"select a.id as "id: AllocationId" from allocations a join projects p on p.id = a.project_id
-        where not cancelled
-            and ((is_among(p.id, $1) and ($2::text is null or p.name = lower($2))) or a.id = any($10))
+        where not cancelled and (is_among(a.project_id, $1) or a.id = any($10))
+            and ($2::text is null or p.name = lower($2) or a.id = any($10))
             and ($3::text is null
                 or strpos(lower(concat(p.name, ' ', p.title)), lower($3)) > 0
                 or p.id in (

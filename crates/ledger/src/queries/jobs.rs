@@ -94,9 +94,10 @@ pub async fn list_or_newest(
         let ids = sorted_jobs::page_of(portal, &ids, filter, paging).await?;
         return Ok(Found { jobs: paging.by_offset(load(portal, &ids).await?)?, is_partial });
     }
-    let only_own = Filter { user: Some(actor.name.clone()), ..Filter::default() };
+    let only_own =
+        Filter { user: Some(actor.name.clone()), state: filter.state, ..Filter::default() };
     let jobs = match *filter == only_own && paging.cursor.is_none() {
-        true => own(portal, actor, paging).await?,
+        true => own(portal, actor, filter.state, paging).await?,
         false => select(portal, actor.permit_to_see_jobs(), None, filter, paging).await?,
     };
     Ok(Found {
@@ -106,13 +107,20 @@ pub async fn list_or_newest(
 }
 
 /// Loads the actor's newest jobs for the home page, without the cost of planning the full search.
-async fn own(portal: &Portal, actor: &Actor, paging: &Paging) -> Result<Vec<Job>> {
+async fn own(
+    portal: &Portal,
+    actor: &Actor,
+    state: Option<JobState>,
+    paging: &Paging,
+) -> Result<Vec<Job>> {
     let ids = sqlx::query_scalar!(
-        "select id from runs where user_id = $1 and coalesce(project_id = any($2), true)
+        "select id from runs
+        where user_id = $1 and coalesce(project_id = any($2), true) and coalesce(state = $4, true)
         order by started_at desc, id desc limit $3",
         actor.id.0,
         actor.visible_projects(false) as _,
-        paging.rows_to_fetch()
+        paging.rows_to_fetch(),
+        state.map(JobState::as_str)
     );
     load(portal, &ids.fetch_all(&portal.lookups).await?).await
 }
