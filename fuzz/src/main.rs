@@ -134,7 +134,12 @@ fn policy(text: &str) {
 /// Rules that are accepted can be put into words, and do not differ from themselves.
 fn rules(text: &str) {
     let Ok(rules) = Rules::parse(text) else { return };
-    black_box((rules.in_words(), rules.charged_units(), rules.default_unit()));
+    black_box((rules.fair_share_in_words(), rules.charged_units(), rules.default_unit()));
+    for row in &rules.rates {
+        black_box((rules.conditions_in_words(row), rules.effect_in_words(row)));
+    }
+    rules.schedules.iter().for_each(|schedule| drop(black_box(schedule.in_words())));
+    rules.ladders.iter().for_each(|ladder| drop(black_box(ladder.in_words())));
     assert_eq!(rules.first_difference(&rules), None);
 }
 
