@@ -1,8 +1,6 @@
 //! The distribution of a wait, as the chance to start in each span of time once it is reached.
 //! In this form a job that is still waiting teaches exactly what is known of it.
 
-use crate::example::Outcome;
-
 /// Each is 1.42 times as long as the one before. Together they reach from 2 seconds to 71 days.
 pub(crate) const SPANS: usize = 40;
 const SCALE_SECONDS: f32 = 5.0;
@@ -10,6 +8,14 @@ const GROWTH: f32 = 0.3507;
 /// From half a day on, a job has at least this chance to start in each span. Few waits get that far,
 /// and without it the network's guesses there would run on for months.
 const LATE_SPANS: (usize, f32) = (26, 0.1);
+
+/// What was known of a wait at some moment.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outcome {
+    pub wait: f32,
+    /// If so, `wait` is only how long the job has waited so far.
+    pub is_waiting: bool,
+}
 
 /// A wait's span, with how far into it as the fraction.
 pub(crate) fn position(seconds: f32) -> f32 {

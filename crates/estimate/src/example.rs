@@ -1,6 +1,7 @@
 //! What a model learns from: a job as it looked at some moment, and the wait that followed.
 
 use crate::chance::mix;
+use crate::distribution::Outcome;
 use crate::features::Features;
 use crate::replay::Replay;
 use crate::{Log, Logged, Outlook, Range, Settings, Subject};
@@ -20,14 +21,6 @@ pub struct Example {
     pub(crate) place_in_burst: u32,
     /// Its whole history. A model may only learn what `outcome` tells of it.
     pub logged: Logged,
-}
-
-/// What was known of an example's wait at some moment.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Outcome {
-    pub wait: f32,
-    /// If so, `wait` is only how long the job has waited so far.
-    pub is_waiting: bool,
 }
 
 impl Example {

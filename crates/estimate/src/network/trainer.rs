@@ -2,8 +2,7 @@
 
 use super::Network;
 use crate::chance::Draws;
-use crate::distribution;
-use crate::example::Outcome;
+use crate::distribution::{self, Outcome};
 use crate::features::{Features, SIGNALS};
 
 /// How much of the running means of the gradient and of its square each step keeps.
