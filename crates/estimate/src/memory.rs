@@ -246,3 +246,24 @@ impl Memory {
         self.of(Kind::All).peak_processors.at(now).ceil() as u32
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_jobs_share_exactly_the_kinds_that_are_equal() {
+        let job = |number: u32| Job {
+            user: number % 2,
+            class: number / 2 % 2,
+            size: [4, 5, 8, 16][number as usize / 4 % 4],
+            limit: [256, 300, 512, 1024][number as usize / 16],
+            ..Job::default()
+        };
+        for (one, other) in (0..64 * 64).map(|pair| (job(pair / 64), job(pair % 64))) {
+            let (own, others) = (Kind::all_of(&one), Kind::all_of(&other));
+            let equal = (0..KINDS).map(|kind| usize::from(own[kind] == others[kind]) << kind);
+            assert_eq!(Kind::shared(&one, &other), equal.sum::<usize>(), "{one:?} and {other:?}");
+        }
+    }
+}
