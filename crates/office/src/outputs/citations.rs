@@ -88,7 +88,7 @@ fn dois_in(text: &str) -> Vec<String> {
         if !doi.contains('(') {
             doi = doi.trim_end_matches(')');
         }
-        let (registrant, suffix) = doi[3..].split_once('/')?;
+        let (registrant, suffix) = doi.strip_prefix("10.")?.split_once('/')?;
         let is_doi = registrant.len() >= 4
             && registrant.chars().all(|c| c.is_ascii_digit() || c == '.')
             && !suffix.is_empty();
@@ -283,6 +283,11 @@ mod tests {
         let dois =
             Vec::from_iter(parse(pasted).unwrap().into_iter().filter_map(|citation| citation.doi));
         assert_eq!(dois, ["10.5555/ab_c", "10.5555/ab_c", "10.5555/s(30)1"]);
+    }
+
+    #[test]
+    fn a_sentence_that_ends_in_ten_is_no_doi() {
+        assert_eq!(dois_in("Ocean Letters, volume 10. (10.) 10.1000/xyz."), ["10.1000/xyz"]);
     }
 
     #[test]
