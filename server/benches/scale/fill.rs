@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,31 @@ const REFUSALS: usize = 5_000;
 const CATEGORIES: [&str; 3] = ["research", "startup", "education"];
 
 pub fn fill(portal: &Portal, centre: &Centre, jobs: i64, seed: u64) -> Result<()> {
+    import_history(portal, centre, jobs, seed)?;
+    start_and_refuse_jobs(portal, centre, seed)?;
+    ask_for_credit(portal, centre)
+}
+
+/// Each binary fills two empty portals, in an order that cancels a drift of the machine's speed.
+pub fn compare_imports(
+    binaries: [PathBuf; 2],
+    centre: &Centre,
+    jobs: i64,
+    seed: u64,
+) -> Result<()> {
+    let mut times = [Duration::ZERO; 2];
+    for turn in [0, 1, 1, 0] {
+        println!("{}", binaries[turn].display());
+        let data = tempfile::tempdir()?;
+        let portal = Portal::start(binaries[turn].clone(), data.path().to_owned())?;
+        times[turn] += import_history(&portal, centre, jobs, seed)?;
+    }
+    let ratio = times[0].as_secs_f64() / times[1].as_secs_f64();
+    println!("The rate is {ratio:.2} times the earlier binary's");
+    Ok(())
+}
+
+fn import_history(portal: &Portal, centre: &Centre, jobs: i64, seed: u64) -> Result<Duration> {
     let end = now().timestamp() - 3600;
     let (ids, year) = (1..1 + jobs, end - 364 * DAY..end);
     send_snapshot(portal, centre)?;
@@ -48,8 +74,7 @@ pub fn fill(portal: &Portal, centre: &Centre, jobs: i64, seed: u64) -> Result<()
         import.time,
         import.cpu_time,
     );
-    start_and_refuse_jobs(portal, centre, seed)?;
-    ask_for_credit(portal, centre)
+    Ok(import.time)
 }
 
 pub fn send_snapshot(portal: &Portal, centre: &Centre) -> Result<()> {

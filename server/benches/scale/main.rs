@@ -4,8 +4,10 @@
 mod array;
 mod bills;
 mod centre;
+mod coldfront;
 mod fill;
 mod holds;
+mod page_cost;
 mod pages;
 mod portal;
 mod snapshot;
@@ -36,6 +38,12 @@ struct Arguments {
     /// The binary to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_purser"))]
     purser: PathBuf,
+    /// A Python environment with coldfront 1.1.10, gunicorn and psycopg2, for the part `cpu`
+    #[arg(long)]
+    coldfront: Option<PathBuf>,
+    /// Only import the jobs, in turns with this earlier binary, and compare their rates
+    #[arg(long)]
+    earlier: Option<PathBuf>,
     /// Keep the centre in this folder, for the next run [default: a temporary one]
     #[arg(long)]
     data: Option<PathBuf>,
@@ -116,11 +124,15 @@ fn await_rest(portal: &Portal) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let Arguments { size, jobs, seed, purser, data, parts, only, .. } = Arguments::parse();
+    let Arguments { size, jobs, seed, purser, coldfront, earlier, data, parts, only, .. } =
+        Arguments::parse();
     ensure!((0.01..=10.0).contains(&size), "give a --size from 0.01 to 10");
     let temporary = tempfile::tempdir()?;
     let data = std::path::absolute(data.unwrap_or_else(|| temporary.path().to_owned()))?;
     let jobs = jobs.unwrap_or((size * 1e7).round() as i64);
+    if let Some(earlier) = earlier {
+        return fill::compare_imports([earlier, purser], &Centre::new(size), jobs, seed);
+    }
     let (marker, recipe) =
         (data.join("centre.txt"), format!("--size {size} --jobs {jobs} --seed {seed}"));
     let is_filled = fs::read_to_string(&marker).is_ok_and(|text| text == recipe);
@@ -136,19 +148,19 @@ fn main() -> Result<()> {
         fs::write(marker, recipe)?;
         await_background_work(portal)?;
     }
-    let visitors = Visitors::sign_in(portal, centre)?;
+    let visitors = || Visitors::sign_in(portal, centre);
     for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
         match part {
-            Part::Assets => visitors.weigh()?,
+            Part::Assets => visitors()?.weigh()?,
             Part::Cpu => {
                 fill::send_snapshot(portal, centre)?;
                 await_rest(portal)?;
-                visitors.compare()?;
+                page_cost::measure(portal, centre, coldfront.as_deref())?;
             }
             Part::Pages => {
-                fill::send_snapshot(portal, centre).and_then(|()| visitors.time(&only))?
+                fill::send_snapshot(portal, centre).and_then(|()| visitors()?.time(&only))?
             }
-            Part::Export => visitors.export()?,
+            Part::Export => visitors()?.export()?,
             Part::Holds => holds::measure(portal, centre)?,
             Part::Array => array::measure(portal, centre)?,
             Part::Undo => undo::measure(portal, centre)?,

@@ -1,4 +1,4 @@
-//! Measures the CPU time, response time and download size of pages.
+//! Measures the response time and download size of pages, and the server's memory.
 
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
@@ -11,9 +11,6 @@ use crate::fill::{cpu_allocation, send_snapshot};
 use crate::portal::Portal;
 use crate::{now, percentile, snapshot, usage, verdict};
 
-/// The median round counts, so that a new forecast that falls into one does not matter.
-const ROUNDS: usize = 5;
-const VIEWS_IN_A_ROUND: u32 = 200;
 const TIMED_VIEWS: usize = 20;
 const SLOW: Duration = Duration::from_millis(100);
 
@@ -47,41 +44,6 @@ impl<'a> Visitors<'a> {
             busiest: person("busiest", &lead_of(0))?,
             quietest: person("quietest", &lead_of(centre.members.len() - 1))?,
         })
-    }
-
-    /// Compares each page's CPU time with ColdFront 1.1.10's for a like page, at 10,000 users.
-    pub fn compare(&self) -> Result<()> {
-        let (portal, project) = (self.portal, self.centre.project_of(10));
-        for (person, path, cold_front) in [
-            (&self.lead, "/".to_owned(), 59.0),
-            (&self.lead, format!("/projects/{}", project_name(project)), 56.0),
-            (&self.lead, format!("/allocations/{}", cpu_allocation(portal, project)?), 45.0),
-            (&self.admin, "/allocations?current=true".to_owned(), 111.0),
-            (&self.admin, "/requests".to_owned(), 534.0),
-        ] {
-            // Until each connection of the pool has prepared the page's statements.
-            (0..50).try_for_each(|_| portal.view(&person.cookie, &path).map(drop))?;
-            let rounds = (0..ROUNDS).map(|_| self.cost(person, &path));
-            let mut rounds = rounds.collect::<Result<Vec<_>>>()?;
-            rounds.sort();
-            let [all, postgres] = rounds[ROUNDS / 2].map(|time| time.as_secs_f64() * 1e3);
-            println!(
-                "{path}: {all:.1} ms of CPU ({postgres:.1} in PostgreSQL), {:.1}% of ColdFront's{}, {} queries",
-                100.0 * all / cold_front,
-                verdict(all * 10.0 <= cold_front),
-                portal.queries(&person.cookie, &path)?
-            );
-        }
-        Ok(())
-    }
-
-    /// The CPU time of one view: all of it, and PostgreSQL's part.
-    fn cost(&self, person: &Person, path: &str) -> Result<[Duration; 2]> {
-        let used = || anyhow::Ok([self.portal.cpu_time()?, self.portal.postgres_cpu_time()?]);
-        let before = used()?;
-        (0..VIEWS_IN_A_ROUND).try_for_each(|_| self.portal.view(&person.cookie, path).map(drop))?;
-        let after = used()?;
-        Ok([0, 1].map(|kind| after[kind].saturating_sub(before[kind]) / VIEWS_IN_A_ROUND))
     }
 
     /// Times the pages whose path contains `only`.

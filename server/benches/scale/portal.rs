@@ -37,7 +37,7 @@ fn purser(binary: &Path, data: &Path) -> Command {
     command
 }
 
-fn output(command: &mut Command) -> Result<String> {
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output()?;
     let [said, remarks] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
@@ -115,15 +115,23 @@ impl Portal {
     }
 
     pub fn open(&self, cookie: &str, path: &str, encoding: &str) -> Result<Response<Body>> {
-        let request = self.agent.get(format!("{}{path}", self.url)).header("cookie", cookie);
+        self.open_url(cookie, &format!("{}{path}", self.url), encoding)
+    }
+
+    fn open_url(&self, cookie: &str, url: &str, encoding: &str) -> Result<Response<Body>> {
+        let request = self.agent.get(url).header("cookie", cookie);
         let reply = request.header("accept-encoding", encoding).call()?;
-        ensure!(reply.status() == 200, "{path}: {}", reply.status());
+        ensure!(reply.status() == 200, "{url}: {}", reply.status());
         Ok(reply)
     }
 
     /// Fetches a page as a browser does, and returns how many bytes came.
     pub fn view(&self, cookie: &str, path: &str) -> Result<u64> {
-        let mut body = self.open(cookie, path, "gzip")?.into_body().into_reader();
+        self.view_url(cookie, &format!("{}{path}", self.url))
+    }
+
+    pub fn view_url(&self, cookie: &str, url: &str) -> Result<u64> {
+        let mut body = self.open_url(cookie, url, "gzip")?.into_body().into_reader();
         Ok(std::io::copy(&mut body, &mut std::io::sink())?)
     }
 
@@ -138,12 +146,16 @@ impl Portal {
         Ok(usage::cpu_time(lock.lines().next().unwrap_or_default().parse()?))
     }
 
+    pub fn own_cpu_time(&self) -> Duration {
+        usage::cpu_time(self.server.id())
+    }
+
     pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(usage::cpu_time(self.server.id()) + self.postgres_cpu_time()?)
+        Ok(self.own_cpu_time() + self.postgres_cpu_time()?)
     }
 
     /// Counts a view's queries in PostgreSQL's log. The fewest of five leaves background work out.
-    pub fn queries(&self, cookie: &str, path: &str) -> Result<usize> {
+    pub fn queries(&self, view: impl Fn() -> Result<()>) -> Result<usize> {
         let log_statements = |which: &str| {
             self.sql(&format!("alter system set log_statement = '{which}'"))?;
             self.sql("select pg_reload_conf(), pg_sleep(0.2)")
@@ -153,7 +165,7 @@ impl Portal {
         let counts = (0..5).map(|_| {
             let mut text = String::new();
             log.seek(SeekFrom::End(0))?;
-            self.view(cookie, path)?;
+            view()?;
             log.read_to_string(&mut text)?;
             Ok(text.matches("LOG:  execute ").count() + text.matches("LOG:  statement: ").count())
         });
