@@ -19,7 +19,8 @@ struct Field {
 }
 
 pub async fn page(request: PageRequest) -> Result<Response> {
-    let document = &request.site.openapi;
+    let document: &Value =
+        &serde_json::from_str((request.site.openapi)()).map_err(purser_service::Error::internal)?;
     Ok(request.page("API reference", Section::None, || {
         let about = text(&document["info"]["description"]).replace('`', "");
         let topics = list(&document["tags"]).map(|tag| topic(document, text(&tag["name"]))).collect_view();

@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use futures_util::FutureExt;
 use leptos::prelude::provide_context;
 use leptos::server_fn::axum::server_fn_paths;
-use purser_service::Error;
+use purser_service::{Error, rules_in_force};
 
 use crate::ui::preview::Preview;
 use crate::web::in_place::{self, Pages};
@@ -139,6 +139,10 @@ async fn answer(
     let outcome = match arrival {
         Ok(()) if page_request.method == Method::POST && page_request.value(BACK).is_some() => {
             page_request.send_back(Vec::new(), None).await
+        }
+        Ok(()) if page_request.method == Method::GET => {
+            let page = Box::pin(page_request.scope(handler(page_request.clone())));
+            rules_in_force::unchanged_during(page_request.rules.clone(), page).await
         }
         Ok(()) => page_request.scope(handler(page_request.clone())).await,
         Err(error) => Err(error),

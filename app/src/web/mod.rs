@@ -36,7 +36,7 @@ pub struct Site {
     /// The folder from which styles, script and wasm are served.
     pub assets: String,
     /// The OpenAPI document that the API reference page shows.
-    pub openapi: serde_json::Value,
+    pub openapi: fn() -> &'static str,
     /// Those who can sign in with one click. Empty except in the demo.
     pub demo_people: Vec<DemoPerson>,
 }

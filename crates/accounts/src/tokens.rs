@@ -286,10 +286,15 @@ pub async fn authenticate(portal: &Portal, secret: &str) -> Result<Actor> {
 }
 
 pub async fn authenticate_for(portal: &Portal, secret: &str, token_use: TokenUse) -> Result<Actor> {
-    let (hash, now) = (digest(secret), portal.now());
-    if let Some(scheduler) = portal.shared::<RecentSchedulers>().get(&hash) {
-        return Ok(scheduler);
+    let hash = digest(secret);
+    match portal.shared::<RecentSchedulers>().get(&hash) {
+        Some(scheduler) => Ok(scheduler),
+        None => Box::pin(look_up(portal, hash, token_use)).await,
     }
+}
+
+async fn look_up(portal: &Portal, hash: Vec<u8>, token_use: TokenUse) -> Result<Actor> {
+    let now = portal.now();
     // The use is noted once a minute, so that a busy token does not cost a commit a request.
     let token = sqlx::query!(
         "with noted as (

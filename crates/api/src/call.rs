@@ -45,7 +45,7 @@ impl Gate {
                     .await?
             }
             ("munge", Some(munge)) => {
-                munge.authenticate(&self.portal, secret.trim(), method, path).await?
+                Box::pin(munge.authenticate(&self.portal, secret.trim(), method, path)).await?
             }
             ("munge", None) => {
                 return Err(Error::BadCredential(
@@ -55,14 +55,11 @@ impl Gate {
             _ => return Err(Error::NotSignedIn),
         };
         let Some(user) = header(RUN_AS_HEADER) else { return Ok(actor) };
-        run_as::run_as(
-            &self.portal,
-            &actor,
-            user.trim(),
-            &format!("{method} {path}"),
-            route.changes_something,
-        )
-        .await
+        let request = format!("{method} {path}");
+        let other =
+            run_as::run_as(&self.portal, &actor, user.trim(), &request, route.changes_something);
+        // Boxed like MUNGE's part, so that the usual request does not carry their state.
+        Box::pin(other).await
     }
 }
 

@@ -183,7 +183,7 @@ pub fn routes() -> Vec<Route> {
             "PUT /clusters/{name}/snapshot",
             "Send parts of its snapshot",
             async |call, snapshot| {
-                snapshots::record(&call.portal, &call.actor, call.name(), &snapshot).await
+                snapshots::record(&call.portal, &call.actor, call.name(), snapshot).await
             },
         )
         .ignores_unknown_fields()

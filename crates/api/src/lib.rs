@@ -34,12 +34,13 @@ mod why;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::http::Method;
+use axum::http::header::CONTENT_TYPE;
 use axum::routing::{MethodFilter, any, get, on};
-use axum::{Json, Router};
 use call::{Call, Gate};
-pub use openapi::document;
+pub use openapi::{document, document_text};
 pub use problem::of as problem;
 use purser_service::accounts::munge::Munge;
 use purser_service::{Error, Portal};
@@ -88,7 +89,7 @@ pub fn route_list() -> Vec<(Method, String)> {
 /// Builds the API's router. Without `munge`, only tokens are accepted.
 pub fn router(portal: Portal, munge: Option<Munge>) -> Router {
     let gate = Arc::new(Gate { portal, munge });
-    let document = Json(document());
+    let document = async || ([(CONTENT_TYPE, "application/json")], document_text());
     let mut router = Router::new().route(&format!("{PREFIX}/openapi.json"), get(document));
     for route in routes().into_iter().flat_map(|(_, routes)| routes) {
         let path = format!("{PREFIX}{}", route.path);

@@ -1,5 +1,7 @@
 //! Generates the OpenAPI 3.1 document from the routes and their types.
 
+use std::sync::LazyLock;
+
 use axum::http::Method;
 use purser_domain::scheduler::RUN_AS_HEADER;
 use purser_service::paging::Paging;
@@ -13,6 +15,12 @@ use crate::{PREFIX, problem, routes};
 const ABOUT: &str = "Amounts are whole SU-minutes, factors and weights are thousandths, and times \
     are RFC 3339. A list has `items`, and in `next` the cursor of its next page. An error is an \
     RFC 9457 problem with a stable `code`. What one may not see is a 404.";
+
+/// Kept as text, which takes a tenth of the memory.
+pub fn document_text() -> &'static str {
+    static TEXT: LazyLock<String> = LazyLock::new(|| document().to_string());
+    &TEXT
+}
 
 pub fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()

@@ -93,7 +93,8 @@ impl Learner {
 }
 
 /// Learns from at most `jobs` jobs, spread over the log. `None` if it has too few.
-pub fn train(log: &Log, jobs: usize, now: i64) -> Option<Model> {
+/// `between_jobs` lets the caller pause it.
+pub fn train(log: &Log, jobs: usize, now: i64, between_jobs: fn()) -> Option<Model> {
     // A live queue may hold many jobs before any has started.
     log.jobs.iter().filter(|logged| logged.left_queue.is_some()).nth(LEAST_JOBS - 1)?;
     let step = log.jobs.len().div_ceil(jobs.max(1)).max(1);
@@ -102,6 +103,7 @@ pub fn train(log: &Log, jobs: usize, now: i64) -> Option<Model> {
         log,
         |index| index.is_multiple_of(step),
         |example| {
+            between_jobs();
             let started = example.logged.left_queue.filter(|_| example.is_new);
             let wait = started.map(|at| at - example.at);
             let range = learner.meet(example);

@@ -2,7 +2,7 @@
 
 use sqlx::encode::IsNull;
 use sqlx::postgres::PgArgumentBuffer;
-use sqlx::{Encode, Postgres};
+use sqlx::{Encode, PgConnection, Postgres};
 
 /// The signature, no flags and no extension.
 const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
@@ -33,18 +33,12 @@ impl Rows {
         Ok(())
     }
 
-    pub fn bytes(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Takes the bytes that were added since the last call.
-    pub fn take(&mut self) -> Vec<u8> {
-        std::mem::take(&mut *self.0)
-    }
-
-    pub fn finish(mut self) -> Vec<u8> {
+    /// Sends the rows to a statement that ends in `from stdin (format binary)`.
+    pub async fn copy(mut self, db: &mut PgConnection, statement: &str) -> sqlx::Result<()> {
         self.0.extend_from_slice(&(NULL_OR_END as i16).to_be_bytes());
-        self.take()
+        let mut copy = db.copy_in_raw(statement).await?;
+        copy.send(self.0.as_slice()).await?;
+        copy.finish().await.map(drop)
     }
 }
 

@@ -20,7 +20,12 @@ fn by_name<Id: From<i32>>(rows: Vec<Named>) -> HashMap<String, Id> {
 }
 
 fn distinct<'a>(names: &[&'a str]) -> Vec<&'a str> {
-    names.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
+    // Neighbours are mostly alike, and dropping them first spares most of the sorting.
+    let mut names = names.to_vec();
+    names.dedup();
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 /// Finds or creates users in any letter case or by a former name, and returns their ids by the names as given.
@@ -150,11 +155,12 @@ pub async fn memberships(
     met: &[(ProjectId, UserId)],
     evidence: Evidence,
 ) -> Result<u64> {
-    let (projects, users): (Vec<ProjectId>, Vec<UserId>) = met.iter().copied().unzip();
+    let (projects, users): (Vec<ProjectId>, Vec<UserId>) =
+        BTreeSet::from_iter(met).into_iter().copied().unzip();
     let history = if let Evidence::History(cluster) = evidence { Some(cluster) } else { None };
     let inserted = sqlx::query!(
         "insert into memberships (project_id, user_id)
-        select distinct * from unnest($1::int[], $2::int[]) met (project, member)
+        select * from unnest($1::int[], $2::int[]) met (project, member)
         where not exists (select from slurm_members where cluster_id = $3)
             and not exists (select from portal_owned_projects where id = project)
             and not exists (select from former_members

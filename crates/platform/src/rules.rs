@@ -13,6 +13,15 @@ const MOST_KEPT: usize = 64;
 static PARSED: LazyLock<Mutex<HashMap<String, Arc<Rules>>>> = LazyLock::new(Mutex::default);
 static NONE: LazyLock<Arc<Rules>> = LazyLock::new(Arc::default);
 
+tokio::task_local! {
+    static READ_BEFORE: Arc<Rules>;
+}
+
+/// Runs work that changes no rules, and spares it from asking for them again and again.
+pub async fn unchanged_during<T>(rules: Arc<Rules>, work: impl Future<Output = T>) -> T {
+    READ_BEFORE.scope(rules, work).await
+}
+
 fn parsed(cache_key: Option<&str>) -> Option<Arc<Rules>> {
     match cache_key {
         Some(key) => PARSED.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned(),
@@ -56,6 +65,9 @@ pub async fn with_key(db: &mut PgConnection, cache_key: Option<&str>) -> Result<
 impl Portal {
     /// The rules in force. Within a transaction, use [`current`].
     pub async fn rules(&self) -> Result<Arc<Rules>> {
+        if let Ok(rules) = READ_BEFORE.try_with(Arc::clone) {
+            return Ok(rules);
+        }
         let key = sqlx::query_scalar!("select cache_key from current_rules");
         let key = key.fetch_optional(&self.lookups).await?.flatten();
         match parsed(key.as_deref()) {

@@ -1,6 +1,8 @@
-//! Gives holds priority over an import, and an import priority over the upkeep that it would
-//! outdate. Processes detect each other by the application names of their connections.
+//! Gives holds priority over imports and simulations, and an import priority over the upkeep that it
+//! would outdate. Processes detect each other by the application names of their connections.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use sqlx::PgConnection;
@@ -16,6 +18,38 @@ const BURST: Duration = Duration::from_millis(50);
 /// The longest that an import waits for holds, so that it ends even if they never stop.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const NICENESS: i32 = 10;
+/// While holds keep coming, a calculation works for one step and then rests for some.
+const STEP: Duration = Duration::from_millis(1);
+const MOST_STEPS_OF_REST: usize = 9;
+
+static HOLDS_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
+
+/// While this lives, calculations leave their cores to the hold.
+pub struct HoldUnderWay(());
+
+impl HoldUnderWay {
+    pub fn begin() -> Self {
+        HOLDS_UNDER_WAY.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for HoldUnderWay {
+    fn drop(&mut self) {
+        HOLDS_UNDER_WAY.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// For a long calculation to call often. A low priority is not enough: Linux weighs it only against
+/// the server's own threads, and not against PostgreSQL.
+pub fn give_way_to_holds() {
+    thread_local!(static RESTED_AT: Cell<Option<Instant>> = const { Cell::new(None) });
+    let is_wanted = || HOLDS_UNDER_WAY.load(Ordering::Relaxed) > 0;
+    if is_wanted() && RESTED_AT.get().is_none_or(|time| time.elapsed() >= STEP) {
+        (0..MOST_STEPS_OF_REST).take_while(|_| is_wanted()).for_each(|_| std::thread::sleep(STEP));
+        RESTED_AT.set(Some(Instant::now()));
+    }
+}
 
 pub async fn wait_for_holds(portal: &Portal) -> Result<()> {
     let began = Instant::now();
@@ -64,4 +98,16 @@ pub async fn in_background<T: Send + 'static>(
     });
     thread.map_err(Error::internal)?;
     receiver.await.map_err(Error::internal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_calculation_rests_for_a_hold_but_goes_on_although_it_never_ends() {
+        let (_hold, began) = (HoldUnderWay::begin(), Instant::now());
+        give_way_to_holds();
+        assert!(began.elapsed() >= STEP * MOST_STEPS_OF_REST as u32);
+    }
 }

@@ -13,7 +13,7 @@ pub use purser_office::{
 pub use purser_planning::{estimates, job_groups, lab, machine, reservations, status, why};
 pub use purser_platform::{
     Actor, Clock, Error, PoolSizes, Portal, Power, Result, branding, days, journal, local_time,
-    mail, notices, own_case, paging, paths, request_id, schema, secrets, settings, tasks, turns,
-    upload, vault,
+    mail, notices, own_case, paging, paths, request_id, rules as rules_in_force, schema, secrets,
+    settings, tasks, turns, upload, vault,
 };
 pub use purser_rules as policy;

@@ -126,7 +126,7 @@ impl Cluster {
             self.unreported.extend(happenings);
             self.report(&portal.at(self.now), scheduler).await?;
         }
-        Ok(snapshots::record(portal, scheduler, CLUSTER, &self.snapshot()).await?)
+        Ok(snapshots::record(portal, scheduler, CLUSTER, self.snapshot()).await?)
     }
 
     async fn report(&mut self, portal: &Portal, scheduler: &Actor) -> Result<()> {

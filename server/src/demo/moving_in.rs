@@ -52,5 +52,5 @@ async fn report_usage(portal: &Portal) -> Result<()> {
     );
     let snapshot =
         Snapshot { taken_at: portal.now(), shares: Some(shares.into()), ..Snapshot::default() };
-    Ok(snapshots::record(portal, system, &cluster.name, &snapshot).await?)
+    Ok(snapshots::record(portal, system, &cluster.name, snapshot).await?)
 }

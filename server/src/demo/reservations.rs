@@ -182,7 +182,7 @@ async fn record(portal: &Portal, reservations: Vec<Reservation>) -> Result<()> {
         reservations: Some(reservations),
         ..Snapshot::default()
     };
-    Ok(snapshots::record(portal, &actor(portal, SCHEDULER).await?, CLUSTER, &snapshot).await?)
+    Ok(snapshots::record(portal, &actor(portal, SCHEDULER).await?, CLUSTER, snapshot).await?)
 }
 
 /// Carries out the portal's orders as the agent and Slurm would. The made-up jobs ignore them.

@@ -23,7 +23,7 @@ const PROJECT: &str = "climate";
 pub async fn seed(portal: &Portal) -> Result<()> {
     let began = settings::get(portal, super::BEGAN).await?.unwrap_or_default().parse()?;
     let scheduler = &super::actor(portal, SCHEDULER).await?;
-    snapshots::record(portal, scheduler, CLUSTER, &configuration(portal.now())).await?;
+    snapshots::record(portal, scheduler, CLUSTER, configuration(portal.now())).await?;
     report_runs(portal, scheduler, CLUSTER, habits(&Workload::new(began))).await?;
 
     let helpdesk = &super::actor(portal, HELPDESK).await?;

@@ -36,7 +36,7 @@ pub fn router(portal: &Portal, demo_people: Vec<DemoPerson>, munge: Option<Munge
     let site = Site {
         portal: portal.clone(),
         assets: assets::FOLDER.to_owned(),
-        openapi: purser_api::document(),
+        openapi: purser_api::document_text,
         demo_people,
     };
     purser_app::router(site)

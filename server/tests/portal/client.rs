@@ -254,7 +254,7 @@ async fn spend(portal: &Portal) {
     };
     let snapshot =
         Snapshot { taken_at: now, queue: Some(vec![waiting].into()), ..Snapshot::default() };
-    snapshots::record(portal, system, "lab", &snapshot).await.unwrap();
+    snapshots::record(portal, system, "lab", snapshot).await.unwrap();
 }
 
 pub fn name_of(db: &PgPool) -> String {

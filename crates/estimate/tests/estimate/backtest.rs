@@ -100,9 +100,10 @@ fn it_learns_what_the_simulation_misses_and_nine_in_ten_start_in_time() {
 
 #[test]
 fn a_short_log_teaches_nothing() {
-    let learned_from = |jobs| train(&log(jobs), 1000, 1 << 30).map(|model| model.learned_from);
+    let learned_from =
+        |jobs| train(&log(jobs), 1000, 1 << 30, || ()).map(|model| model.learned_from);
     assert_eq!([49, 50].map(learned_from), [None, Some(50)]);
     let mut all_waiting = log(200);
     all_waiting.jobs.iter_mut().for_each(|logged| (logged.left_queue, logged.end) = (None, None));
-    assert_eq!(train(&all_waiting, 1000, 1 << 30), None);
+    assert_eq!(train(&all_waiting, 1000, 1 << 30, || ()), None);
 }

@@ -24,10 +24,10 @@ pub async fn record(
     portal: &Portal,
     actor: &Actor,
     cluster: &str,
-    snapshot: &Snapshot,
+    snapshot: Snapshot,
 ) -> Result<()> {
     let cluster = directory::scheduled_cluster(&portal.db, actor, cluster).await?;
-    let snapshot = &respelled(portal, super::bounds::bounded(snapshot.clone())).await?;
+    let snapshot = &respelled(portal, super::bounds::bounded(snapshot)).await?;
     let fresh = sqlx::query!(
         r#"insert into snapshots as s select $1, key, $2, value from jsonb_each($3)
         where key <> 'taken_at' and value <> 'null' order by key

@@ -11,6 +11,7 @@ use purser_platform::bulk::column;
 use purser_platform::changes::{self, Change, Kind};
 use purser_platform::directory::Evidence;
 use purser_platform::error::broken_constraint;
+use purser_platform::portal::Tx;
 use purser_platform::{Portal, Result, directory};
 use sqlx::{PgConnection, PgPool};
 
@@ -28,7 +29,7 @@ use super::tellings::{Source, Tellings, Told};
 /// Few enough that a hold waits only briefly behind a batch of its project.
 pub const MAX_RUNS: usize = 2000;
 /// For fewer runs, a `COPY` costs more in round trips than it saves.
-const WORTH_A_COPY: usize = 100;
+const WORTH_A_COPY: usize = 4;
 
 /// Slurm shows a job as running while its prolog still asks for admission. Until this much time has
 /// passed, a hold from the agent could bypass that check.
@@ -42,26 +43,43 @@ pub struct Batch<'a> {
     pub reports: &'a [RunReport],
 }
 
+/// A batch that is written, but counts only once it is committed.
+pub(super) struct Written {
+    tx: Tx,
+    outcomes: Vec<Outcome>,
+    news: Vec<Change>,
+}
+
+impl Written {
+    pub async fn commit(self, portal: &Portal) -> Result<Vec<Outcome>> {
+        self.tx.commit().await?;
+        changes::announce(portal, self.news);
+        Ok(self.outcomes)
+    }
+}
+
 impl Batch<'_> {
     /// Books the reports and returns an outcome for each, as if they had come one by one.
     pub async fn book(&self, pool: &PgPool) -> Result<Vec<Outcome>> {
-        self.book_for(pool, &self.parties(pool).await?).await
+        self.write(pool, &self.parties(pool).await?).await?.commit(self.portal).await
     }
 
     /// A quicker `book` for runs that are all new. If any is known, it books nothing.
     pub async fn book_if_all_new(&self, pool: &PgPool) -> Result<Option<Vec<Outcome>>> {
         let parties = self.parties(pool).await?;
         let mut projects = parties.iter().map(|party| party.project).collect();
-        Ok(self.attempt(pool, &parties, &mut projects, true).await?.ok())
+        match self.attempt(pool, &parties, &mut projects, true).await? {
+            Ok(written) => written.commit(self.portal).await.map(Some),
+            Err(_) => Ok(None),
+        }
     }
 
-    /// As `book`, where each report's party is known already.
-    pub(super) async fn book_for(&self, pool: &PgPool, parties: &[Party]) -> Result<Vec<Outcome>> {
+    pub(super) async fn write(&self, pool: &PgPool, parties: &[Party]) -> Result<Written> {
         let mut projects: BTreeSet<ProjectId> = parties.iter().map(|party| party.project).collect();
         let mut parties = Cow::Borrowed(parties);
         loop {
             match self.attempt(pool, &parties, &mut projects, false).await? {
-                Ok(outcomes) => return Ok(outcomes),
+                Ok(written) => return Ok(written),
                 Err(Retry::AsItIs) => {}
                 Err(Retry::WithFreshParties) => {
                     parties = self.parties(pool).await?.into();
@@ -73,12 +91,34 @@ impl Batch<'_> {
 
     pub(super) async fn parties(&self, pool: &PgPool) -> Result<Vec<Party>> {
         if self.portal.import.is_none() {
-            return self.parties_through(&mut *pool.acquire().await?).await;
+            let db = &mut *pool.acquire().await?;
+            return match self.known_party(db).await? {
+                Some(party) => Ok(vec![party]),
+                None => self.parties_through(db).await,
+            };
         }
         let mut tx = self.portal.begin_on(pool).await?;
         let parties = self.parties_through(&mut tx).await?;
         tx.commit().await?;
         Ok(parties)
+    }
+
+    /// One statement instead of four for the usual case of a lone hold, in which nothing is new.
+    async fn known_party(&self, db: &mut PgConnection) -> Result<Option<Party>> {
+        let [report] = self.reports else { return Ok(None) };
+        let party = sqlx::query_as!(
+            Party,
+            r#"select user_id as "user", project_id as project, t.id as partition
+            from memberships, partitions t
+            where user_id = (select coalesce(merged_into, id) from users where name = $1)
+                and project_id = (select coalesce(merged_into, id) from projects where name = $2)
+                and t.cluster_id = $3 and t.name = $4"#,
+            report.user,
+            report.account,
+            self.cluster.0,
+            report.partition
+        );
+        Ok(party.fetch_optional(db).await?)
     }
 
     async fn parties_through(&self, db: &mut PgConnection) -> Result<Vec<Party>> {
@@ -115,7 +155,7 @@ impl Batch<'_> {
         parties: &[Party],
         projects: &mut BTreeSet<ProjectId>,
         takes_all_for_new: bool,
-    ) -> Result<Result<Vec<Outcome>, Retry>> {
+    ) -> Result<Result<Written, Retry>> {
         let mut tx = self.portal.begin_on(pool).await?;
         let locked: Vec<ProjectId> = projects.iter().copied().collect();
         let mut tariff = Tariff::read_for_runs(&mut tx, self.cluster, &locked, parties).await?;
@@ -137,7 +177,8 @@ impl Batch<'_> {
             projects.extend(runs.values().map(|run| run.party.project));
             return Ok(Err(Retry::AsItIs));
         }
-        let (source, tellings) = (self.portal.import, Tellings::of(&mut tx, runs.values()).await?);
+        let (source, tellings) =
+            (self.portal.import, Tellings::of(&mut tx, runs.values().map(Box::as_ref)).await?);
         let facts = self
             .reports
             .iter()
@@ -152,7 +193,7 @@ impl Batch<'_> {
         let (mut new_ids, are_all_new) = (new_ids.into_iter(), runs.is_empty());
         let parts: Vec<Run> = runs
             .extract_if(.., |key, _| resizes.run_of(*key) != *key)
-            .map(|entry| entry.1)
+            .map(|entry| *entry.1)
             .collect();
 
         let mut booker = Booker {
@@ -164,15 +205,17 @@ impl Batch<'_> {
             changed: BTreeSet::new(),
             failures: BTreeMap::new(),
         };
-        let mut new_run = |key, party| Run {
-            id: new_ids.next().expect("an id for each unknown run"),
-            key,
-            party,
-            facts: RunFacts::default(),
-            refund_granted: Minutes::ZERO,
-            booking: Booking::NOTHING,
-            passed_over: Vec::new(),
-            import: source,
+        let mut new_run = |key, party| {
+            Box::new(Run {
+                id: new_ids.next().expect("an id for each unknown run"),
+                key,
+                party,
+                facts: RunFacts::default(),
+                refund_granted: Minutes::ZERO,
+                booking: Booking::NOTHING,
+                passed_over: Vec::new(),
+                import: source,
+            })
         };
         let mut joined = Vec::new();
         for part in parts {
@@ -192,10 +235,10 @@ impl Batch<'_> {
         for run in runs.values_mut() {
             booker.changed.extend(booker.tellings.mark(run).then_some(run.key));
         }
-        booker.tellings.save(&mut tx, runs.values()).await?;
+        booker.tellings.save(&mut tx, runs.values().map(Box::as_ref)).await?;
 
         // In key order, so that two batches that race for the same new runs cannot deadlock.
-        let changed: Vec<&Run> = booker.changed.iter().map(|key| &runs[key]).collect();
+        let changed: Vec<&Run> = booker.changed.iter().map(|key| &*runs[key]).collect();
         let saved = match are_all_new && changed.len() >= WORTH_A_COPY {
             true => run_store::copy_new(&mut tx, self.cluster, &changed).await,
             false => run_store::save(&mut tx, self.cluster, &changed).await,
@@ -214,9 +257,7 @@ impl Batch<'_> {
         let news =
             Vec::from_iter(jobs.chain(balances.map(|one| Change::new(Kind::Allocation, one.id.0))));
         booker.books.close(&mut tx).await?;
-        tx.commit().await?;
-        changes::announce(self.portal, news);
-        Ok(Ok(outcomes))
+        Ok(Ok(Written { tx, outcomes, news }))
     }
 }
 

@@ -331,8 +331,9 @@ impl Books {
             "with entered as (
                 insert into entries (actor_id, booked_at,
                     allocation_id, kind, amount, run_id, user_id, reason, happened_at, block_id, lapsed_on)
-                select $1, $2, * from unnest($3::int[], $4::text[], $5::bigint[], $6::bigint[],
-                    $7::int[], $8::text[], $9::timestamptz[], $22::int[], $23::date[])
+                select $1, $2, unnest($3::int[]), unnest($4::text[]), unnest($5::bigint[]), unnest($6::bigint[]),
+                    unnest($7::int[]), unnest($8::text[]), unnest($9::timestamptz[]), unnest($22::int[]),
+                    unnest($23::date[])
             ), totalled as (
                 update allocations a
                 set (credit, held, debit, granted, expired, carried_out, closed, lapsed, review_at) =

@@ -1,6 +1,6 @@
 //! Keeps a pseudonymised name from coming back with Slurm's history.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use purser_domain::snapshot::QueuedJob;
@@ -13,7 +13,7 @@ use crate::ledger::report::RunReport;
 struct FormerNames(HashMap<String, Vec<(DateTime<Utc>, String)>>);
 
 impl FormerNames {
-    async fn among(db: &PgPool, names: BTreeSet<&str>) -> Result<Self> {
+    async fn among(db: &PgPool, names: HashSet<&str>) -> Result<Self> {
         let found = sqlx::query!(
             r#"select told as "name!", until, u.name as pseudonym from unnest($1::text[]) told
             join former_names on hash = sha256(convert_to(told, 'UTF8'))
@@ -35,8 +35,8 @@ impl FormerNames {
 }
 
 pub async fn disguise_runs(db: &PgPool, reports: &mut [RunReport]) -> Result<()> {
-    let former =
-        FormerNames::among(db, reports.iter().map(|report| &*report.user).collect()).await?;
+    let names = HashSet::<&str>::from_iter(reports.iter().map(|report| &*report.user));
+    let former = FormerNames::among(db, names).await?;
     for report in reports {
         if let Some(pseudonym) = former.pseudonym(&report.user, report.started_at) {
             (report.user, report.facts.details.name) = (pseudonym, None);

@@ -2,17 +2,18 @@
 //!
 //! A job array starts all at once on one allocation, and a commit for each hold would be bound by
 //! the disk. Reports queue in a lane for their project. One that finds its lane empty goes at once;
-//! those that arrive while a batch is being written form the next. Nobody is answered before their
-//! batch is durable.
+//! those that arrive while a batch is being written form the next, which begins while the first
+//! waits for the disk. Nobody is answered before their batch is durable.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use purser_domain::{ClusterId, UserId};
+use purser_platform::work_priority::HoldUnderWay;
 use purser_platform::{Error, Portal, Result};
 use tokio::sync::oneshot;
 
-use super::batch::{Batch, MAX_RUNS};
+use super::batch::{Batch, MAX_RUNS, Written};
 use super::report::{Outcome, RunReport};
 use super::run::Party;
 
@@ -23,7 +24,8 @@ struct Lane {
     account: String,
 }
 
-type Waiting = Vec<(RunReport, oneshot::Sender<Result<Outcome>>)>;
+type Answer = oneshot::Sender<Result<Outcome>>;
+type Waiting = Vec<(RunReport, Answer)>;
 
 /// The queued reports by lane. A lane has an entry exactly while a task is working on it.
 #[derive(Default)]
@@ -51,6 +53,7 @@ pub(super) async fn book(
     actor: UserId,
     report: RunReport,
 ) -> Result<Outcome> {
+    let _priority = HoldUnderWay::begin();
     let lane = Lane { cluster, actor, account: report.account.clone() };
     let (answer, answered) = oneshot::channel();
     {
@@ -73,24 +76,29 @@ async fn work_off(portal: Portal, lane: Lane) {
     while let Some(waiting) = portal.shared::<Lanes>().take(&lane) {
         let (reports, answers): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
         // A task of its own, so that a panic fails one batch and does not block the lane for good.
-        let batch = book_batch(portal.clone(), lane.clone(), reports, std::mem::take(&mut known));
-        let outcomes = tokio::spawn(batch).await.map_err(Error::internal).flatten().map(|booked| {
-            known = booked.1;
-            booked.0
+        let batch = write(portal.clone(), lane.clone(), reports, std::mem::take(&mut known));
+        let written = tokio::spawn(batch).await.map_err(Error::internal).flatten().map(|written| {
+            known = written.1;
+            written.0
         });
-        for (index, answer) in answers.into_iter().enumerate() {
-            // A client that has disconnected is booked all the same.
-            let _ = answer.send(outcomes.as_ref().map(|all| all[index]).map_err(Error::clone));
-        }
+        tokio::spawn(commit_and_answer(portal.clone(), written, answers));
     }
 }
 
-async fn book_batch(
+async fn commit_and_answer(portal: Portal, written: Result<Written>, answers: Vec<Answer>) {
+    let outcomes = async { written?.commit(&portal).await }.await;
+    for (index, answer) in answers.into_iter().enumerate() {
+        // A client that has disconnected is booked all the same.
+        let _ = answer.send(outcomes.as_ref().map(|all| all[index]).map_err(Error::clone));
+    }
+}
+
+async fn write(
     portal: Portal,
     lane: Lane,
     reports: Vec<RunReport>,
     mut known: Known,
-) -> Result<(Vec<Outcome>, Known)> {
+) -> Result<(Written, Known)> {
     let batch = Batch {
         portal: &portal,
         cluster: lane.cluster,
@@ -104,5 +112,5 @@ async fn book_batch(
         known.extend(names.iter().cloned().zip(batch.parties(&portal.holds).await?));
     }
     let parties: Vec<Party> = names.iter().map(|key| known[key]).collect();
-    Ok((batch.book_for(&portal.holds, &parties).await?, known))
+    Ok((batch.write(&portal.holds, &parties).await?, known))
 }

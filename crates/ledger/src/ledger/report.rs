@@ -137,7 +137,8 @@ pub async fn report_runs(
     let mut outcomes = Vec::with_capacity(reports.len());
     for reports in reports.chunks(batch::MAX_RUNS) {
         let batch = Batch { portal, cluster, actor: actor.id, now: portal.now(), reports };
-        outcomes.extend(batch.book(&portal.holds).await?);
+        // Boxed, or every hold would carry its kilobytes of state through each layer.
+        outcomes.extend(Box::pin(batch.book(&portal.holds)).await?);
     }
     Ok(outcomes)
 }

@@ -56,7 +56,7 @@ impl Resizes {
         db: &mut PgConnection,
         cluster: ClusterId,
         mut keys: Vec<RunKey>,
-    ) -> Result<(BTreeMap<RunKey, Run>, Vec<RunId>)> {
+    ) -> Result<(BTreeMap<RunKey, Box<Run>>, Vec<RunId>)> {
         let (mut runs, mut new_ids, mut sought) = (BTreeMap::new(), Vec::new(), BTreeSet::new());
         keys.extend(self.0.keys());
         loop {
@@ -66,7 +66,7 @@ impl Resizes {
             }
             let (found, ids) = run_store::find(db, cluster, &keys).await?;
             keys = found.iter().flat_map(|run| self.note(run.key, &run.facts)).collect();
-            runs.extend(found.into_iter().map(|run| (run.key, run)));
+            runs.extend(found.into_iter().map(|run| (run.key, Box::new(run))));
             new_ids.extend(ids);
         }
     }
@@ -137,7 +137,9 @@ pub async fn mend_listed(portal: &Portal) -> Result<()> {
             });
             let (actor, now) = (Actor::system().id, portal.now());
             Batch { portal, cluster, actor, now, reports: &reports }
-                .book_for(&portal.db, &parties)
+                .write(&portal.db, &parties)
+                .await?
+                .commit(portal)
                 .await?;
         }
         sqlx::query!("delete from runs_to_mend where run_id = any($1)", &ids)

@@ -212,8 +212,10 @@ impl Run {
                 (EntryKind::Charge, charged, ended_at),
                 (EntryKind::Refund, refunded, books.now),
             ] {
-                let (run, reason) = (Some((self.id, user)), reason.to_owned());
-                books.post(Entry { allocation, kind, amount, run, reason, happened_at });
+                if amount != Minutes::ZERO {
+                    let (run, reason) = (Some((self.id, user)), reason.to_owned());
+                    books.post(Entry { allocation, kind, amount, run, reason, happened_at });
+                }
             }
         }
     }

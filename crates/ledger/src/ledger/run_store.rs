@@ -349,7 +349,8 @@ pub(super) async fn copy_new(
             &details.workflow_step, &details.workflow_folder, &group_key(details), &run.import,
         ])?;
     }
-    let copy = db.copy_in_raw(
+    let copy = rows.copy(
+        db,
         "copy runs (cluster_id, id, job_id, started_at, user_id, project_id, partition_id,
             qos, reservation, label, name, node_list, exit_code,
             submitted_at, time_limit_minutes, nodes, cpus, gpus,
@@ -364,8 +365,6 @@ pub(super) async fn copy_new(
             gpu_seconds, peak_gpu_percent, peak_gpu_memory_mib, tasks,
             workflow_step, workflow_folder, group_key, import_id) from stdin (format binary)",
     );
-    let mut copy = copy.await?;
-    copy.send(rows.finish()).await?;
-    copy.finish().await?;
+    copy.await?;
     mark_groups(db, cluster, runs).await
 }

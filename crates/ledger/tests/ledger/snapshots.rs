@@ -11,7 +11,7 @@ use sqlx::PgPool;
 
 async fn send(centre: &Centre, cluster: &str, snapshot: Snapshot) {
     let snapshot = Snapshot { taken_at: centre.portal.now(), ..snapshot };
-    snapshots::record(&centre.portal, &centre.admin, cluster, &snapshot).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, cluster, snapshot).await.unwrap();
 }
 
 #[sqlx::test(migrations = false)]
@@ -93,7 +93,7 @@ async fn the_queue_shows_everyones_load_and_only_ones_own_jobs(db: PgPool) {
     send(&centre, CLUSTER, snapshot).await;
     let older =
         Snapshot { taken_at: day(99), queue: Some(Vec::new().into()), ..Snapshot::default() };
-    snapshots::record(&centre.portal, &centre.admin, CLUSTER, &older).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, CLUSTER, older).await.unwrap();
 
     roster::add_member(&centre.portal, &centre.admin, "astro", "ada", false).await.unwrap();
     let ada = centre.person("ada", &[]).await;

@@ -1,10 +1,8 @@
 //! Books the staged rows of one cluster, in short batches.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
 use purser_domain::{ClusterId, UserId};
 use purser_ledger::ledger::batch::{Batch, MAX_RUNS};
 use purser_ledger::ledger::report::Outcome;
@@ -14,13 +12,8 @@ use sqlx::PgConnection;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::task::JoinSet;
 
-use super::staged_row::StagedRow;
-
-/// How many workers book in parallel. Each has its own projects, so none waits for another's locks.
-const LANES: usize = 3;
-/// Pages of the staging table to read at once: about 40,000 rows. An export is in order of
-/// submission, so these span a few days, and the growing parts of the indexes stay in memory.
-const PAGES_AT_A_TIME: i64 = 1024;
+use super::bundles::{self, LANES};
+use super::staged_row::{self, StagedRow};
 
 #[derive(Clone)]
 pub(super) struct Lane {
@@ -42,7 +35,7 @@ pub(super) async fn book(
     let (tell, mut told) = mpsc::channel(LANES);
     let (mut lanes, mut queues) = (JoinSet::new(), Vec::new());
     for (lane, tell) in std::iter::repeat_n((lane, tell), LANES) {
-        let (queue, rows) = mpsc::channel(1);
+        let (queue, rows) = mpsc::channel(2);
         queues.push(queue);
         // A task of its own, so that it never holds its locks while waiting to be polled.
         lanes.spawn(lane.work(rows, tell));
@@ -62,37 +55,16 @@ pub(super) async fn book(
     tokio::try_join!(distribute(db, cluster, queues), counting, working).map(drop)
 }
 
-/// Distributes the staged rows to the lanes. It reads by pages, because a cursor's snapshot would
-/// stop PostgreSQL from vacuuming the row versions that each hold leaves behind.
 async fn distribute(
     db: &mut PgConnection,
     cluster: &str,
-    queues: Vec<Sender<Vec<StagedRow>>>,
+    queues: Vec<Sender<Vec<u8>>>,
 ) -> Result<()> {
-    let pages = sqlx::query_scalar!(
-        r#"select pg_relation_size('staged_runs'::text) / current_setting('block_size')::int as "pages!""#
-    );
-    for first in (0..pages.fetch_one(&mut *db).await?).step_by(PAGES_AT_A_TIME as usize) {
-        let [from, until] = [first, first + PAGES_AT_A_TIME].map(|page| format!("({page},0)"));
-        let mut rows = sqlx::query_as!(
-            StagedRow,
-            "select job_id, started_at, submitted_at, user_name, account, partition, facts
-            from staged_runs where ctid >= $1::text::tid and ctid < $2::text::tid and cluster = $3",
-            from,
-            until,
-            cluster
-        )
-        .fetch(&mut *db);
-        let mut dealt: [Vec<StagedRow>; LANES] = Default::default();
-        while let Some(row) = rows.try_next().await? {
-            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&row.account);
-            dealt[hash as usize % LANES].push(row);
-        }
-        for (queue, rows) in queues.iter().zip(dealt) {
-            if queue.send(rows).await.is_err() {
-                // The lane has failed, and reports its own error.
-                return Ok(());
-            }
+    for place in bundles::places(db, Some(cluster)).await? {
+        let bundle = bundles::read(db, place).await?;
+        if queues[bundle.lane as usize].send(bundle.rows).await.is_err() {
+            // The lane has failed, and reports its own error.
+            break;
         }
     }
     Ok(())
@@ -101,25 +73,28 @@ async fn distribute(
 impl Lane {
     async fn work(
         mut self,
-        mut queue: Receiver<Vec<StagedRow>>,
+        mut queue: Receiver<Vec<u8>>,
         tell: Sender<Vec<Outcome>>,
     ) -> Result<()> {
-        while let Some(mut rows) = queue.recv().await {
+        while let Some(bundle) = queue.recv().await {
+            let mut rows = staged_row::read_all(&bundle)?;
             // So that a batch locks few projects.
-            rows.sort_by(|a, b| (&a.account, a.started_at).cmp(&(&b.account, b.started_at)));
-            let mut rows = rows.into_iter();
-            while rows.len() > 0 {
-                let outcomes = self.book(rows.by_ref().take(MAX_RUNS).collect()).await?;
+            rows.sort_by_key(|row| (row.account, row.started_at));
+            for rows in rows.chunks(MAX_RUNS) {
+                let outcomes = self.book(rows).await?;
                 tell.send(outcomes).await.map_err(Error::internal)?;
             }
         }
         Ok(())
     }
 
-    async fn book(&mut self, rows: Vec<StagedRow>) -> Result<Vec<Outcome>> {
+    async fn book(&mut self, rows: &[StagedRow<'_>]) -> Result<Vec<Outcome>> {
         work_priority::wait_for_holds(&self.portal).await?;
         let (pool, now) = (&self.portal.lookups, self.portal.now());
-        let mut reports = rows.into_iter().map(StagedRow::report).collect::<Result<Vec<_>>>()?;
+        let mut reports = Vec::with_capacity(rows.len());
+        for row in rows {
+            reports.push(row.report()?);
+        }
         numeric_users::name_known(pool, self.cluster, &mut reports).await?;
         former_names::disguise_runs(pool, &mut reports).await?;
         let batch = Batch {

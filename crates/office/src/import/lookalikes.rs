@@ -3,10 +3,36 @@
 
 use purser_domain::amount::counted;
 use purser_domain::duration::describe;
+use purser_platform::bulk::Rows;
 use purser_platform::{Error, Result};
 use sqlx::PgConnection;
 
+use super::{bundles, staged_row};
+
 const OVERRIDE: &str = "If these really are other runs, add --allow-lookalikes.";
+
+/// Fills the temporary table `staged_runs`, which the checks read.
+pub(super) async fn list_staged_runs(db: &mut PgConnection) -> Result<()> {
+    sqlx::raw_sql("create temporary table staged_runs (like staged_runs)")
+        .execute(&mut *db)
+        .await?;
+    for place in bundles::places(db, None).await? {
+        let (bundle, mut rows) = (bundles::read(db, place).await?, Rows::default());
+        for row in staged_row::read_all(&bundle.rows)? {
+            let (report, source) = (row.report()?, row.source);
+            #[rustfmt::skip]
+            rows.add(&[
+                &bundle.cluster, &report.job, &report.started_at, &report.facts.details.submitted_at,
+                &report.user, &source.state.as_str(), &source.elapsed, &(source.line as i64),
+            ])?;
+        }
+        let copy = "copy staged_runs (cluster, job_id, started_at, submitted_at, user_name, state, \
+            elapsed, line) from stdin (format binary)";
+        rows.copy(db, copy).await?;
+    }
+    sqlx::raw_sql("analyze staged_runs").execute(db).await?;
+    Ok(())
+}
 
 pub(super) async fn refuse_shifted_starts(db: &mut PgConnection) -> Result<()> {
     // A job that is requeued, or runs on a timetable, can start twice a round time apart. So a
@@ -69,7 +95,7 @@ pub(super) async fn refuse_clipped_starts(db: &mut PgConnection) -> Result<()> {
                 (select max((part -> 'elapsed')::bigint) from jsonb_array_elements(r.segments) part)
                     as known_elapsed) times
         where gap <> 0 and later % 900 = 0 and gap < coalesce(known_elapsed, 0) and -gap < s.elapsed
-        limit 1"
+        order by s.line limit 1"
     );
     let Some(line) = clipped.fetch_optional(db).await? else { return Ok(()) };
     let message = format!(
@@ -91,7 +117,7 @@ pub(super) async fn check_other_clusters(db: &mut PgConnection) -> Result<Option
         where c.name <> s.cluster and not exists (
             select from runs own join clusters on clusters.id = own.cluster_id
             where clusters.name = s.cluster and own.job_id = s.job_id)
-        limit 1"
+        order by s.line limit 1"
     );
     let Some(twin) = twin.fetch_optional(db).await? else { return Ok(None) };
     let (told, known, line) = (twin.told, twin.known, twin.line);

@@ -3,6 +3,7 @@
 pub mod allocations;
 pub mod associations;
 mod booking;
+mod bundles;
 pub mod coldfront;
 mod facts;
 mod lookalikes;

@@ -24,7 +24,7 @@ use sqlx::{Connection, PgConnection};
 
 use super::booking::{self, Lane};
 use super::staging::{self, Piece, Rules, Staged};
-use super::{lookalikes, staged_row, statistics};
+use super::{bundles, lookalikes, statistics};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -76,7 +76,7 @@ pub struct Summary {
 
 /// A file that has passed every check.
 struct Checked {
-    /// The connection whose temporary table `staged_runs` holds the rows.
+    /// The connection whose temporary table holds the rows.
     db: Option<PgConnection>,
     staged: Staged,
     summary: Summary,
@@ -193,7 +193,7 @@ async fn check(
         }
         expects_new_runs = !has_any_of(portal, staged.job_ids).await?;
         if !options.allow_lookalikes && !expects_new_runs {
-            sqlx::raw_sql("analyze staged_runs").execute(&mut *db).await?;
+            lookalikes::list_staged_runs(db).await?;
             lookalikes::refuse_shifted_starts(db).await?;
             lookalikes::refuse_clipped_starts(db).await?;
             summary.warnings.extend(lookalikes::check_other_clusters(db).await?);
@@ -265,7 +265,7 @@ pub async fn import(
                 queue: Some(former_names::disguise_queue(&portal.db, jobs).await?.into()),
                 ..Snapshot::default()
             };
-            snapshots::record(portal, actor, &name, &snapshot).await?;
+            snapshots::record(portal, actor, &name, snapshot.clone()).await?;
             let (key, mut tx) =
                 (json!({ "cluster_id": cluster, "part": "queue" }), portal.begin().await?);
             // As PostgreSQL writes a time in JSON.
@@ -311,34 +311,31 @@ pub(super) fn unreadable(error: FileError) -> Error {
     Error::conflict(error.cause.as_str(), "file", error.message)
 }
 
-/// Checks the rows and copies them into `staged_runs`. Without `db`, they are only checked.
+/// Checks the rows and stores them in bundles. Without `db`, they are only checked.
 async fn stage(
-    db: Option<&mut PgConnection>,
+    mut db: Option<&mut PgConnection>,
     reader: Reader<impl BufRead + Send + 'static>,
     rules: Rules,
     mut progress: impl FnMut(Progress),
 ) -> Result<Staged> {
-    let mut copy = None;
-    if let Some(db) = db {
-        let create = sqlx::raw_sql("create temporary table staged_runs (like staged_runs)");
-        create.execute(&mut *db).await?;
-        copy = Some(db.copy_in_raw(staged_row::COPY).await?);
+    if let Some(db) = &mut db {
+        bundles::create_table(db).await?;
     }
-    let (sender, mut pieces) = tokio::sync::mpsc::channel(4);
+    let (sender, mut pieces) = tokio::sync::mpsc::channel(2);
     let staged = tokio::task::spawn_blocking(move || staging::stage(reader, &rules, &sender));
     while let Some(piece) = pieces.recv().await {
-        match (piece, &mut copy) {
-            (Piece::Rows(rows), Some(copy)) => drop(copy.send(rows).await?),
+        match (piece, &mut db) {
+            (Piece::Rows(full), Some(db)) => {
+                for bundle in full {
+                    bundles::store(db, &bundle).await?;
+                }
+            }
             (Piece::Rows(_), None) => {}
             (Piece::BadLine(bad), _) => progress(Progress::BadLine(bad)),
             (Piece::Jobs(jobs), _) => progress(Progress::Taken(jobs)),
         }
     }
-    let staged = staged.await.map_err(Error::internal)?.map_err(unreadable)?;
-    if let Some(copy) = copy {
-        copy.finish().await?;
-    }
-    Ok(staged)
+    staged.await.map_err(Error::internal)?.map_err(unreadable)
 }
 
 /// Whether any cluster has a run with an id in this range.

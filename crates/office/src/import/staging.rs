@@ -1,4 +1,4 @@
-//! Turns `sacct` rows into the data of a `COPY`, on a thread of its own.
+//! Turns `sacct` rows into bundles of staged rows, on a thread of its own.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::BufRead;
@@ -11,22 +11,21 @@ use purser_domain::weights::Size;
 use purser_domain::{JobState, Refusal};
 use purser_ledger::ledger::report::RunReport;
 use purser_ledger::ledger::workflow_marks::with_marks;
-use purser_platform::bulk::Rows;
 use purser_slurm::sacct::{self, Job, ReadError, Reader};
 use purser_slurm::{BadLine, FileError};
 use tokio::sync::mpsc::Sender;
 
+use super::bundles::{self, Bundle};
 use super::plausible;
 use super::repeats::Repeats;
-use super::staged_row::{self, Source};
+use super::staged_row::Source;
 
-const CHUNK_BYTES: usize = 256 * 1024;
 const CHUNK_JOBS: usize = 1000;
 /// Keeps memory bounded. A longer queue is not kept at all: part of one would mislead.
 const MAX_QUEUED: usize = 50_000;
 
 pub(super) enum Piece {
-    Rows(Vec<u8>),
+    Rows(Vec<Bundle>),
     BadLine(BadLine),
     /// The accepted jobs, if `Rules::lists_jobs` is set.
     Jobs(Vec<Job>),
@@ -86,7 +85,8 @@ pub(super) fn stage(
     rules: &Rules,
     pieces: &Sender<Piece>,
 ) -> Result<Staged, FileError> {
-    let (mut staged, mut rows, mut listed) = (Staged::default(), Rows::default(), Vec::new());
+    let (mut staged, mut rows, mut listed) =
+        (Staged::default(), bundles::Open::default(), Vec::new());
     let mut refusal = None;
     while let Some(item) = reader.next() {
         if rules.stops_at_local_times && reader.met_local_times() {
@@ -111,7 +111,7 @@ pub(super) fn stage(
         };
         let piece = match problem {
             Some(bad) => Piece::BadLine(bad),
-            None if rows.bytes() >= CHUNK_BYTES => Piece::Rows(rows.take()),
+            None if rows.is_full() => Piece::Rows(rows.take()),
             None if listed.len() >= CHUNK_JOBS => Piece::Jobs(std::mem::take(&mut listed)),
             None => continue,
         };
@@ -121,7 +121,7 @@ pub(super) fn stage(
     }
     // If the receiver is gone, it reports its own error.
     let _ = pieces.blocking_send(Piece::Jobs(listed));
-    let _ = pieces.blocking_send(Piece::Rows(rows.finish()));
+    let _ = pieces.blocking_send(Piece::Rows(rows.take()));
     staged.met_local_times = reader.met_local_times();
     staged.ambiguous_times = reader.ambiguous_times();
     staged.steps = reader.steps();
@@ -165,7 +165,7 @@ impl Staged {
         mut job: Job,
         file: &Reader<impl BufRead>,
         rules: &Rules,
-        rows: &mut Rows,
+        rows: &mut bundles::Open,
     ) -> Result<(), String> {
         let named = job
             .account
@@ -231,8 +231,8 @@ impl Staged {
         self.computed += i64::from(is_computed && rules.charges_billing);
         self.resized.extend((state == JobState::Resizing).then_some(report.job));
         self.count(&cluster, &report);
-        let source = Source { cluster: &cluster, line, state, elapsed };
-        staged_row::write(rows, report, &source).map_err(|error| error.to_string())
+        rows.add(cluster, report, Source { line, state, elapsed })
+            .map_err(|error| error.to_string())
     }
 
     fn note(&mut self, cluster: &str, job: &Job, state: JobState) {

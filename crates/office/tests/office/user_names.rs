@@ -37,7 +37,7 @@ async fn every_way_of_meeting_a_user_finds_the_one(db: PgPool) {
 
     let queue = Some(vec![QueuedJob { user: "Ada".to_owned(), ..QueuedJob::default() }].into());
     let snapshot = Snapshot { taken_at: day(100), queue, ..Snapshot::default() };
-    snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, admin, CLUSTER, snapshot).await.unwrap();
     let stored = snapshots::all(portal, admin, CLUSTER).await.unwrap();
     assert_eq!(stored["queue"].content[0]["user"], "ada");
     centre.finish().await;

@@ -64,7 +64,9 @@ async fn learn(portal: &Portal, cluster: &Cluster, examples: usize) -> Result<()
     let model = work_priority::in_background("training", move || {
         let log = Pools::of_snapshot(known.facts()).log(&past, known.forecast.queue());
         drop((known, past));
-        purser_estimate::train(&log, examples, now.timestamp()).as_ref().map(serde_json::to_string)
+        purser_estimate::train(&log, examples, now.timestamp(), work_priority::give_way_to_holds)
+            .as_ref()
+            .map(serde_json::to_string)
     });
     let Some(model) = model.await?.transpose()? else { return Ok(()) };
     sqlx::query!(

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use purser_platform::work_priority;
 use purser_sim::machine::Cluster;
 use purser_sim::{CannotRun, Machine, Names, Request, Settings, Simulator, Stint};
 
@@ -131,6 +132,7 @@ impl<'a> Trial<'a> {
                 if !std::mem::replace(&mut is_told[index], true) {
                     progress.jobs_done.fetch_add(1, Ordering::Relaxed);
                 }
+                work_priority::give_way_to_holds();
                 stints.extend(told.ok());
                 refused.extend(told.err());
                 match progress.must_stop.load(Ordering::Relaxed) {

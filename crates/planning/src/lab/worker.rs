@@ -126,6 +126,7 @@ async fn conduct(
             "It was interrupted again and again. Choose a shorter period.",
         ));
     }
+    work_priority::wait_for_holds(portal).await?;
     let bench = Bench::load(portal, claimed.cluster_id, &claimed.question).await?;
     work_priority::in_background("lab", move || bench.run(&progress)).await
 }

@@ -42,7 +42,7 @@ async fn a_what_if_backfills_a_short_job_and_queues_a_long_one(db: PgPool) {
         queue: Some(vec![queued(1, 6, Some(earlier)), queued(2, 10, None)].into()),
         ..Snapshot::default()
     };
-    snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, admin, CLUSTER, snapshot).await.unwrap();
 
     let ask = async |cpus, time_limit_minutes| {
         let project = Some("astro".to_owned());

@@ -84,7 +84,7 @@ async fn a_preview_offers_a_diagnosis_maintenance_articles_and_only_ones_own_tic
     ];
     let snapshot =
         from_value(json!({ "taken_at": day(104), "reservations": reservations })).unwrap();
-    snapshots::record(portal, &desk.centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, &desk.centre.admin, CLUSTER, snapshot).await.unwrap();
 
     let error = "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.";
     let new =

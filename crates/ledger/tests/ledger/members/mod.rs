@@ -199,7 +199,7 @@ async fn where_the_portal_owns_the_membership_slurms_lag_changes_nothing(db: PgP
             associations: Some(users.iter().map(of).collect()),
             ..Snapshot::default()
         };
-        snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+        snapshots::record(portal, admin, CLUSTER, snapshot).await.unwrap();
     };
     let changes = async || {
         let differences = slurm::differences(portal, admin, None).await.unwrap();

@@ -24,7 +24,7 @@ async fn a_class_hides_its_members_jobs_from_one_another_on_every_path(db: PgPoo
     let waiting = QueuedJob { user: "ada".into(), account: "astro".into(), ..QueuedJob::default() };
     let snapshot =
         Snapshot { taken_at: day(100), queue: Some(vec![waiting].into()), ..Snapshot::default() };
-    snapshots::record(portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, &centre.admin, CLUSTER, snapshot).await.unwrap();
 
     let paths_that_show_ada = async |name: &str| {
         let (actor, all) = (&centre.person(name, &[]).await, &Paging::default());

@@ -225,7 +225,7 @@ async fn a_reservation_costs_what_its_centre_says(db: PgPool) {
         partitions,
         ..Snapshot::default()
     };
-    snapshots::record(portal, admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(portal, admin, CLUSTER, snapshot).await.unwrap();
     let manager = centre.person("boss", &[Role::Manager]).await;
     for example in &all {
         let (allocation, inputs) = (allocate(&centre, example, 100_000).await, &example["inputs"]);

@@ -53,7 +53,7 @@ async fn differences_from_slurm_add_up_and_missing_jobs_stand_out(db: PgPool) {
         portal,
         admin,
         CLUSTER,
-        &Snapshot { taken_at: day(100), shares, ..Snapshot::default() },
+        Snapshot { taken_at: day(100), shares, ..Snapshot::default() },
     )
     .await
     .unwrap();

@@ -33,7 +33,7 @@ impl Renaming for Centre {
         let associations = Some(users.iter().map(association).collect());
         let snapshot =
             Snapshot { taken_at: self.portal.now(), associations, ..Snapshot::default() };
-        snapshots::record(&self.portal, &self.admin, CLUSTER, &snapshot).await.unwrap();
+        snapshots::record(&self.portal, &self.admin, CLUSTER, snapshot).await.unwrap();
     }
 }
 

@@ -47,7 +47,7 @@ async fn centre(db: PgPool) -> (Centre, Actor) {
 
 async fn send(centre: &Centre, snapshot: Snapshot) {
     let snapshot = Snapshot { taken_at: centre.portal.now(), ..snapshot };
-    snapshots::record(&centre.portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, CLUSTER, snapshot).await.unwrap();
 }
 
 fn queue(jobs: Vec<QueuedJob>) -> Snapshot {

@@ -124,7 +124,7 @@ async fn todays_queue_runs_on_the_clusters_settings_and_its_users_habits(db: PgP
         ),
         ..Snapshot::default()
     };
-    snapshots::record(&centre.portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, CLUSTER, snapshot).await.unwrap();
     assert_eq!(
         lab::setup(&centre.portal, &centre.admin, CLUSTER).await.unwrap().settings["priority.age"],
         "7"

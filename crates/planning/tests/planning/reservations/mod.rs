@@ -113,7 +113,7 @@ impl Scene {
 
     async fn hear(&self, snapshot: Snapshot) {
         let snapshot = Snapshot { taken_at: self.portal.now(), ..snapshot };
-        snapshots::record(&self.portal, &self.admin, CLUSTER, &snapshot).await.unwrap();
+        snapshots::record(&self.portal, &self.admin, CLUSTER, snapshot).await.unwrap();
     }
 
     async fn ask(&self, new: &NewReservation) -> Result<ReservationId> {

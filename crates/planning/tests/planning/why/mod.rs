@@ -49,7 +49,7 @@ async fn centre(db: PgPool) -> (Centre, Actor) {
         queue: Some(vec![stuck].into()),
         ..Snapshot::default()
     };
-    snapshots::record(&centre.portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, CLUSTER, snapshot).await.unwrap();
     let ada = centre.person("ada", &[]).await;
     (centre, ada)
 }
@@ -278,7 +278,7 @@ async fn out_of_gpu_memory_is_told_the_larger_gpus_and_their_price(db: PgPool) {
         nodes: Some(nodes.to_vec().into()),
         ..Snapshot::default()
     };
-    snapshots::record(&centre.portal, &centre.admin, CLUSTER, &snapshot).await.unwrap();
+    snapshots::record(&centre.portal, &centre.admin, CLUSTER, snapshot).await.unwrap();
     let facts = async |gib: &str| {
         let text = format!("CUDA out of memory. GPU 0 has a total capacity of {gib} GiB");
         ask(&centre, &ada, &text).await.unwrap().explanation.findings.remove(0).facts
