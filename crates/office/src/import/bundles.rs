@@ -91,3 +91,38 @@ pub(super) async fn read(db: &mut PgConnection, place: i32) -> Result<Bundle> {
     let select = sqlx::query_as("select cluster, lane, rows from staged_bundles where place = $1");
     Ok(select.bind(place).fetch_one(db).await?)
 }
+
+#[cfg(test)]
+mod tests {
+    use purser_domain::JobState;
+
+    use super::*;
+
+    #[test]
+    fn each_row_comes_back_once_and_a_project_keeps_to_one_lane() {
+        let (mut open, mut bundles, mut job) = (Open::default(), Vec::new(), 0);
+        while bundles.len() <= 2 * LANES {
+            job += 1;
+            let (account, user) = (format!("project{}", job % 20), "u".repeat(1000));
+            let report = RunReport { job, account, user, ..RunReport::default() };
+            let source = Source { line: job as u64, state: JobState::Completed, elapsed: 1 };
+            open.add(format!("cluster{}", job % 2), report, source).unwrap();
+            if open.is_full() {
+                bundles.extend(open.take());
+            }
+        }
+
+        let (mut jobs, mut lanes) = (Vec::new(), BTreeMap::new());
+        for bundle in &bundles {
+            for row in staged_row::read_all(&bundle.rows).unwrap() {
+                let report = row.report().unwrap();
+                assert_eq!(row.source.line, report.job as u64);
+                assert_eq!(bundle.cluster, format!("cluster{}", report.job % 2));
+                assert_eq!(*lanes.entry(report.account).or_insert(bundle.lane), bundle.lane);
+                jobs.push(report.job);
+            }
+        }
+        jobs.sort_unstable();
+        assert_eq!(jobs, Vec::from_iter(1..=job));
+    }
+}
