@@ -11,7 +11,7 @@ use purser_service::reservations::schedule::{Every, Repeat};
 
 use crate::ui::layout::{Tone, anchor, aside, badge};
 use crate::ui::table::Table;
-use crate::web::{centre, rendering};
+use crate::web::{centre, rendering, zone};
 
 pub fn address(reservation: &Reservation) -> String {
     format!("/reservations/{}", reservation.id)
@@ -24,7 +24,7 @@ pub fn size(reservation: &Reservation) -> String {
 
 /// Formats a span of time in the reader's zone.
 pub fn when(span: &Span) -> String {
-    local_time::span(span, rendering().zone())
+    local_time::span(span, zone::current())
 }
 
 pub fn repetition(Repeat { every, times }: Repeat) -> String {
@@ -97,4 +97,17 @@ pub fn table(caption: &str, reservations: &[Reservation], empty: &str) -> AnyVie
         .wide_only()
         .text("State", |reservation| state_badge(reservation, now))
         .view(empty)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The review of a cancellation names its block before any page is rendered.
+    #[test]
+    fn a_span_is_in_the_readers_zone_also_outside_a_page() {
+        let [start, end] = [0, 3600].map(|seconds| DateTime::from_timestamp_secs(seconds).unwrap());
+        let words = zone::within(chrono_tz::Tz::Europe__Oslo, || when(&(start..end)));
+        assert!(words.ends_with("01:00–02:00 CET"), "{words}");
+    }
 }
