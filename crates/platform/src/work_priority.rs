@@ -1,5 +1,5 @@
-//! Gives holds priority over imports and simulations, and an import priority over the upkeep that it
-//! would outdate. Processes detect each other by the application names of their connections.
+//! Gives holds priority over imports, reports and simulations, and an import priority over the upkeep
+//! that it would outdate. Processes detect each other by the application names of their connections.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +17,8 @@ const IMPORT: &str = "purser import";
 const BURST: Duration = Duration::from_millis(50);
 /// The longest that an import waits for holds, so that it ends even if they never stop.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// The same for work whose result somebody is waiting to read.
+const LONGEST_READERS_WAIT: Duration = Duration::from_millis(400);
 const NICENESS: i32 = 10;
 /// While holds keep coming, a calculation works for one step and then rests for some.
 const STEP: Duration = Duration::from_millis(1);
@@ -52,8 +54,16 @@ pub fn give_way_to_holds() {
 }
 
 pub async fn wait_for_holds(portal: &Portal) -> Result<()> {
+    wait_at_most(portal, LONGEST_WAIT).await
+}
+
+pub async fn wait_briefly_for_holds(portal: &Portal) -> Result<()> {
+    wait_at_most(portal, LONGEST_READERS_WAIT).await
+}
+
+async fn wait_at_most(portal: &Portal, longest: Duration) -> Result<()> {
     let began = Instant::now();
-    while began.elapsed() < LONGEST_WAIT && was_at_work(portal, HOLDS, Some(BURST)).await? {
+    while began.elapsed() < longest && was_at_work(portal, HOLDS, Some(BURST)).await? {
         tokio::time::sleep(4 * BURST).await;
     }
     Ok(())

@@ -38,17 +38,22 @@ pub fn measure(portal: &Portal, centre: &Centre) -> Result<()> {
     portal.call(&portal.admin, &format!("POST /allocations/{allocation}/grants"), &plenty)?;
     holds.place("alone")?;
     let is_over = &AtomicBool::new(false);
-    let until_over = |work: &(dyn Fn() -> Result<()> + Sync)| {
+    let until_over = |name: &str, work: &(dyn Fn() -> Result<()> + Sync)| {
+        let mut times = Vec::new();
         while !is_over.load(Ordering::Relaxed) {
+            let began = Instant::now();
             work()?;
+            times.push(began.elapsed());
         }
+        let median = percentile(&mut times, 50);
+        println!("{name} meanwhile: {}, with a median of {median:.1?}", times.len());
         Ok(())
     };
     thread::scope(|scope| {
         let others = [
-            scope.spawn(|| until_over(&|| import(portal, centre))),
-            scope.spawn(|| until_over(&|| report(portal))),
-            scope.spawn(|| until_over(&|| simulate(portal, is_over))),
+            scope.spawn(|| until_over("Imports", &|| import(portal, centre))),
+            scope.spawn(|| until_over("Reports", &|| report(portal))),
+            scope.spawn(|| until_over("Simulations", &|| simulate(portal, is_over))),
         ];
         thread::sleep(Duration::from_secs(3));
         let placed = holds.place("beside an import, a report and a simulation");

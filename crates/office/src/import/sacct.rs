@@ -174,7 +174,7 @@ async fn check(
         Some(portal) => Some(portal.db.acquire().await?.detach()),
         None => None,
     };
-    let staged = stage(db.as_mut(), reader, rules, |told| {
+    let staged = stage(portal.zip(db.as_mut()), reader, rules, |told| {
         summary.bad_lines += u64::from(matches!(told, Progress::BadLine(_)));
         progress(told);
     })
@@ -285,6 +285,7 @@ pub async fn import(
         }
     }
     if summary.new >= MAX_RUNS as u64 {
+        work_priority::wait_for_holds(portal).await?;
         statistics::refresh(portal).await?;
     }
     work_priority::announce_import(&mut db, false).await?;
@@ -313,19 +314,20 @@ pub(super) fn unreadable(error: FileError) -> Error {
 
 /// Checks the rows and stores them in bundles. Without `db`, they are only checked.
 async fn stage(
-    mut db: Option<&mut PgConnection>,
+    mut db: Option<(&Portal, &mut PgConnection)>,
     reader: Reader<impl BufRead + Send + 'static>,
     rules: Rules,
     mut progress: impl FnMut(Progress),
 ) -> Result<Staged> {
-    if let Some(db) = &mut db {
+    if let Some((_, db)) = &mut db {
         bundles::create_table(db).await?;
     }
     let (sender, mut pieces) = tokio::sync::mpsc::channel(2);
     let staged = tokio::task::spawn_blocking(move || staging::stage(reader, &rules, &sender));
     while let Some(piece) = pieces.recv().await {
         match (piece, &mut db) {
-            (Piece::Rows(full), Some(db)) => {
+            (Piece::Rows(full), Some((portal, db))) => {
+                work_priority::wait_for_holds(portal).await?;
                 for bundle in full {
                     bundles::store(db, &bundle).await?;
                 }

@@ -21,7 +21,7 @@ pub(crate) use digests::differences;
 use purser_domain::{PartitionId, ProjectId};
 use purser_platform::checks::Checks;
 use purser_platform::days::{Days, Period};
-use purser_platform::{Actor, Portal, Result};
+use purser_platform::{Actor, Portal, Result, work_priority};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sums::upkeep;
@@ -101,6 +101,10 @@ impl Scope {
             NONE
         );
         let found = found.fetch_one(&portal.db).await?;
+        if found.projects.is_none() {
+            // A report on the whole centre can keep several of PostgreSQL's cores busy.
+            work_priority::wait_briefly_for_holds(portal).await?;
+        }
         // A portal that has only old usage shows that by default.
         let last_month = found.last_used_on.map_or(today, month_of);
         let latest = today.min(last_month + Months::new(1) - chrono::Days::new(1));

@@ -10,6 +10,7 @@ use sqlx::PgConnection;
 use super::digests;
 
 const DAYS_AT_A_TIME: i64 = 200;
+const MANY_DAYS: usize = 20;
 /// How long a report, or a round of background work, spends on catching up.
 const TIME_BUDGET: Duration = Duration::from_secs(2);
 
@@ -19,7 +20,9 @@ pub(super) const SIZE_CLASSES: [i64; 6] = [1, 2, 9, 65, 513, 4097];
 pub async fn upkeep(portal: &Portal) -> Result<()> {
     if !work_priority::is_importing(portal).await? && catch_up(portal).await? {
         let began = Instant::now();
-        while began.elapsed() < TIME_BUDGET && digests::make_one(portal).await? {}
+        while began.elapsed() < TIME_BUDGET && digests::make_one(portal).await? {
+            work_priority::wait_for_holds(portal).await?;
+        }
     }
     Ok(())
 }
@@ -31,8 +34,11 @@ pub(super) async fn catch_up(portal: &Portal) -> Result<bool> {
         sqlx::query_scalar!("select max(id) from stale_days").fetch_one(&portal.db).await?;
     let Some(newest) = newest else { return Ok(true) };
     while began.elapsed() < TIME_BUDGET {
-        if sum_some(portal, newest).await? == 0 {
-            return Ok(true);
+        match sum_some(portal, newest).await? {
+            0 => return Ok(true),
+            // A large backlog, as after an import, is worked off between the holds.
+            MANY_DAYS.. => work_priority::wait_briefly_for_holds(portal).await?,
+            _ => {}
         }
     }
     Ok(false)

@@ -49,6 +49,7 @@ pub async fn upkeep(portal: &Portal) -> Result<()> {
         if (projects.len() as i64) < SERIES_AT_A_TIME {
             break;
         }
+        work_priority::wait_briefly_for_holds(portal).await?;
     }
     Ok(())
 }
