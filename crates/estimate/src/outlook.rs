@@ -7,6 +7,8 @@ use crate::{Job, Memory, Queue, Range};
 /// A long queue averages its own luck out, so it needs fewer scenarios.
 const SIMULATED_JOBS: usize = 3000;
 const DRAWS: std::ops::RangeInclusive<usize> = 3..=9;
+/// With this many jobs waiting, a reader would notice the simulations.
+const WORTH_A_SECOND_THREAD: usize = 10_000;
 
 /// Whose wait is asked for.
 #[derive(Clone, Copy, Debug)]
@@ -61,19 +63,19 @@ impl Outlook {
             queue.waiting.iter().map(|job| memory.is_overtaken(job)).collect();
         let first_waiting = queue.running.len();
         let moves = |job: usize| job < first_waiting || !is_stuck[job - first_waiting];
-        let simulate = |skips_stuck: bool| -> Vec<Profile> {
-            let counts = |job: usize| !skips_stuck || moves(job);
-            let scenario = |draw| {
-                Profile::simulate(&queue, |job| counts(job).then(|| times[job * draws + draw]))
-            };
-            (0..draws).map(scenario).collect()
-        };
         let limits: Vec<i64> =
             queue.jobs().map(|(job, elapsed)| job.limit.max(elapsed + 1)).collect();
-        let to_limits = Profile::simulate(&queue, |job| moves(job).then(|| limits[job]));
-        let scenarios = simulate(false);
-        let moving_scenarios =
-            if is_stuck.contains(&true) { simulate(true) } else { scenarios.clone() };
+        let mut plays = Vec::from_iter((0..draws).map(Play::All));
+        plays.extend((0..if is_stuck.contains(&true) { draws } else { 0 }).map(Play::Moving));
+        plays.push(Play::ToLimits);
+        let mut scenarios = simulate_each(&queue, &plays, |play, job| match play {
+            Play::All(draw) => Some(times[job * draws + draw]),
+            Play::Moving(draw) => moves(job).then(|| times[job * draws + draw]),
+            Play::ToLimits => moves(job).then(|| limits[job]),
+        });
+        let to_limits = scenarios.pop().expect("the last play");
+        let moving_scenarios = scenarios[scenarios.len() - draws..].to_vec();
+        scenarios.truncate(draws);
         let drain = Profile::simulate(&queue, |job| (job < first_waiting).then(|| runtimes[job]));
         Self { queue, scenarios, moving_scenarios, to_limits, drain, is_stuck, runtimes }
     }
@@ -100,10 +102,57 @@ impl Outlook {
     }
 }
 
+/// Which jobs a simulation holds, and how long they run.
+#[derive(Clone, Copy)]
+enum Play {
+    All(usize),
+    /// Without the jobs that seem to be stuck.
+    Moving(usize),
+    ToLimits,
+}
+
+fn simulate_each(
+    queue: &Queue,
+    plays: &[Play],
+    runtime: impl Fn(Play, usize) -> Option<i64> + Sync,
+) -> Vec<Profile> {
+    let simulate = |plays: &[Play]| {
+        Vec::from_iter(plays.iter().map(|play| Profile::simulate(queue, |job| runtime(*play, job))))
+    };
+    if queue.waiting.len() < WORTH_A_SECOND_THREAD {
+        return simulate(plays);
+    }
+    let (first, second) = plays.split_at(plays.len() / 2);
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| simulate(second));
+        let mut all = simulate(first);
+        all.extend(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        all
+    })
+}
+
 pub(crate) fn waits_in(scenarios: &[Profile], subject: Subject) -> Vec<i64> {
     let wait = |scenario: &Profile| match subject {
         Subject::New(job) => scenario.opening(job.size, job.limit, 0),
         Subject::Waiting(index) => scenario.waits[index],
     };
     scenarios.iter().map(wait).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_queues_simulations_come_back_in_their_order() {
+        let job = Job { size: 1, limit: 9, ..Job::default() };
+        let waiting = vec![job; WORTH_A_SECOND_THREAD];
+        let queue = Queue { processors: 1, waiting, ..Queue::default() };
+        let plays = [Play::All(1), Play::All(2), Play::Moving(3), Play::ToLimits];
+        let profiles = simulate_each(&queue, &plays, |play, _| match play {
+            Play::All(seconds) | Play::Moving(seconds) => Some(seconds as i64),
+            Play::ToLimits => Some(job.limit),
+        });
+        assert_eq!(waits_in(&profiles, Subject::Waiting(100)), [100, 200, 300, 900]);
+    }
 }

@@ -60,7 +60,7 @@ impl Lane {
             .map(|partition| (partition.name.clone(), cores_up(cluster, &partition.nodes)))
             .collect();
 
-        entries.sort_by_key(|entry| {
+        entries.sort_by_cached_key(|entry| {
             (
                 entry.queued.started_at.is_none(),
                 Reverse(entry.queued.priority),

@@ -66,11 +66,18 @@ impl BySize {
     /// a job of its size.
     pub fn first_fitting(&self, widest: i64, time_for: impl Fn(u32) -> i64) -> Option<Place> {
         let lanes = self.waiting.iter().take_while(|size| i64::from(size.0) <= widest);
-        lanes
-            .filter_map(|&(processors, lane)| {
-                Some(Place { lane, index: self.lanes[lane].first_within(time_for(processors))? })
-            })
-            .min_by_key(|&place| self.turn(place))
+        let mut first: Option<(Turn, Place)> = None;
+        for &(processors, lane) in lanes {
+            let own = &self.lanes[lane];
+            let is_earlier = |index: usize| first.is_none_or(|first| own.turns[index] < first.0);
+            if is_earlier(own.front)
+                && let Some(index) = own.first_within(time_for(processors))
+                && is_earlier(index)
+            {
+                first = Some((own.turns[index], Place { lane, index }));
+            }
+        }
+        first.map(|first| first.1)
     }
 
     pub fn take(&mut self, place: Place) -> Slot {
@@ -177,7 +184,12 @@ impl Lane {
         if self.shortest[1] > time {
             return None;
         }
-        let mut node = 1;
+        // It is mostly near the front, so the search climbs from there and not down from the root.
+        let mut node = self.capacity() + self.front;
+        while self.shortest[node] > time {
+            node += 1;
+            node >>= node.trailing_zeros();
+        }
         while node < self.capacity() {
             node = 2 * node + usize::from(self.shortest[2 * node] > time);
         }
