@@ -379,7 +379,9 @@ pub(super) fn explain(error: sqlx::Error, project: &str, resource: &str) -> Erro
         Some("storage_only_beside_compute") => Error::conflict(
             "storage_alone",
             "resource",
-            format!("Storage needs CPU or GPU beside it. Give {project} one for the period first"),
+            format!(
+                "Storage needs an allocation for jobs beside it. Give {project} one for the period first"
+            ),
         ),
         _ => error.into(),
     }

@@ -45,7 +45,7 @@ async fn a_request_is_refused_as_the_ledger_would_and_told_what_is_allowed(db: P
         (
             Allocation,
             Terms { gpu: None, storage_gib: Some(5), ..beside("research") },
-            "storage_gib: Storage needs CPU or GPU beside it",
+            "storage_gib: Storage needs an allocation for jobs beside it",
         ),
         (
             Project,
