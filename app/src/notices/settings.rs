@@ -16,8 +16,9 @@ const CHOICES: [(Delivery, &str); 3] =
 pub async fn page(request: PageRequest) -> Result<Response> {
     let (portal, actor) = request.parts()?;
     let Preferences { address, mail_is_on, topics } = preferences::get(portal, actor).await?;
+    let zone = portal.rules().await?.calendar.0;
     let about = format!(
-        "The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 UTC."
+        "The portal lists every notice. Daily ones come in one mail, at {DIGEST_HOUR:02}:00 ({zone})."
     );
     Ok(request.page("Mail settings", Section::Notices, || {
         let reach = match address {

@@ -71,8 +71,11 @@ impl Default for DeskSettings {
 
 impl DeskSettings {
     pub(crate) async fn read(db: &mut PgConnection) -> Result<Self> {
-        let value = purser_platform::settings::read(db, SETTING).await?;
-        Ok(value.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
+        if let Some(json) = purser_platform::settings::read(&mut *db, SETTING).await? {
+            return Ok(serde_json::from_str(&json)?);
+        }
+        let zone = purser_platform::rules::current(db).await?.calendar.0;
+        Ok(Self { timezone: zone.name().to_owned(), ..Self::default() })
     }
 
     fn length_of_day(&self) -> Duration {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, TimeZone, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
 
 pub const MOMENT: &str = "%-d %b %Y, %H:%M";
@@ -18,13 +18,16 @@ impl Calendar {
         time.with_timezone(&self.0).date_naive()
     }
 
-    /// The first moment of a day. Where the clocks skip midnight, that is when they jump.
     pub fn midnight(self, day: NaiveDate) -> DateTime<Utc> {
-        let midnight = day.and_time(NaiveTime::MIN);
+        self.first_moment(day.and_time(NaiveTime::MIN))
+    }
+
+    /// When the clocks first show a time. If they skip it, that is when they jump.
+    pub fn first_moment(self, local: NaiveDateTime) -> DateTime<Utc> {
         let later =
-            (0..=96).filter_map(|step| midnight.checked_add_signed(TimeDelta::minutes(15 * step)));
+            (0..=96).filter_map(|step| local.checked_add_signed(TimeDelta::minutes(15 * step)));
         let mut moments = later.filter_map(|time| self.0.from_local_datetime(&time).earliest());
-        moments.next().map_or(midnight.and_utc(), |moment| moment.to_utc())
+        moments.next().map_or(local.and_utc(), |moment| moment.to_utc())
     }
 
     /// The first moment after a day.

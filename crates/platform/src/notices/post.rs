@@ -1,15 +1,15 @@
 //! Puts notices in the outbox, one by one or as a daily digest.
 
-use chrono::{DateTime, Duration, Utc};
-use purser_domain::UserId;
+use chrono::{DateTime, Duration, NaiveTime, Utc};
 use purser_domain::amount::{counted, grouped};
+use purser_domain::{Calendar, UserId};
 
 use crate::mail::{self, Handling, Letter};
 use crate::messages::Message;
 use crate::portal::Tx;
-use crate::{Portal, Result, local_time, settings};
+use crate::{Portal, Result, local_time, rules, settings};
 
-/// The UTC hour of the daily digest, which holds the notices from before that hour.
+/// The hour of the daily digest, in the centre's zone. It holds the notices from before that hour.
 pub const DIGEST_HOUR: i64 = 6;
 const MOST_IN_A_DIGEST: usize = 50;
 /// How many people one round handles. The rest wait for the next round.
@@ -50,6 +50,7 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         return Ok(());
     }
 
+    let calendar = rules::current(tx).await?.calendar;
     let due = sqlx::query_as!(
         Due,
         r#"with due as (select * from mailable_notices where not is_daily or created_at < $1)
@@ -59,7 +60,7 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
         from due
         where user_id in (select user_id from due group by 1 order by min(id) limit $2)
         order by user_id, is_daily, id"#,
-        last_digest_time(now),
+        last_digest_time(calendar, now),
         PEOPLE_AT_A_TIME
     );
     let due = due.fetch_all(&mut **tx).await?;
@@ -81,9 +82,10 @@ pub async fn post(portal: &Portal, tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
-fn last_digest_time(now: DateTime<Utc>) -> DateTime<Utc> {
+fn last_digest_time(calendar: Calendar, now: DateTime<Utc>) -> DateTime<Utc> {
     let hour = Duration::hours(DIGEST_HOUR);
-    purser_domain::Calendar::UTC.midnight((now - hour).date_naive()) + hour
+    let day = (now.with_timezone(&calendar.0).naive_local() - hour).date();
+    calendar.first_moment(day.and_time(NaiveTime::MIN) + hour)
 }
 
 /// Returns the subject and body of a daily digest.

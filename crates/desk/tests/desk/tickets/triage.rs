@@ -150,3 +150,16 @@ async fn tickets_with_one_cause_in_a_short_time_are_answered_together(db: PgPool
     );
     assert!(incidents::list(portal, robin).await.unwrap().is_empty());
 }
+
+#[sqlx::test(migrations = false)]
+async fn the_desks_hours_are_in_the_centres_zone_until_they_are_saved(db: PgPool) {
+    let centre = Centre::new(db).await;
+    let Centre { portal, admin, .. } = &centre;
+    centre.apply("timezone = 'Asia/Tokyo'").await;
+    let usual = desk_settings::get(portal, admin).await.unwrap();
+    assert_eq!(usual.timezone, "Asia/Tokyo");
+
+    desk_settings::set(portal, admin, &usual).await.unwrap();
+    centre.apply("timezone = 'Europe/Oslo'").await;
+    assert_eq!(desk_settings::get(portal, admin).await.unwrap(), usual);
+}

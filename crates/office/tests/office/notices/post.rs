@@ -95,6 +95,27 @@ async fn people_choose_at_once_daily_or_never(db: PgPool) {
 }
 
 #[sqlx::test(migrations = false)]
+async fn the_digest_comes_in_the_centres_own_morning(db: PgPool) {
+    let team = Team::new(db).await;
+    let (centre, relay) = (&team.centre, Relay::start(&team.centre.portal).await);
+    team.switch_on(false).await;
+    centre.apply("timezone = \"America/Los_Angeles\"").await;
+    for (person, delivery) in [(&team.ada, Delivery::Daily), (&team.grace, Delivery::Never)] {
+        let choice = [(Topic::Refusal, delivery)].into();
+        preferences::set(&centre.portal, person, &choice).await.unwrap();
+    }
+    centre.set_clock(day(100) + Duration::hours(20));
+    team.be_refused(1, "ada", "astro").await;
+
+    // In April, 06:00 there is 13:00 UTC.
+    centre.set_clock(day(101) + Duration::hours(13) - Duration::minutes(1));
+    assert_eq!(team.mailed(&relay).await, [""; 0]);
+    centre.set_clock(day(101) + Duration::hours(13));
+    assert_eq!(team.mailed(&relay).await, ["ada: Your daily digest: 1 notice"]);
+    team.centre.finish().await;
+}
+
+#[sqlx::test(migrations = false)]
 async fn nothing_goes_to_an_unverified_address_or_a_disabled_user(db: PgPool) {
     let team = Team::new(db).await;
     let Centre { portal, admin, .. } = &team.centre;
