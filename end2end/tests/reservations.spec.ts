@@ -71,6 +71,24 @@ test("maintenance lifts the last day for cancelling, until it is called off", as
   await expect(terms).toContainText("Until");
 });
 
+test("a lead cancels one night of a repeated reservation, and keeps the others", async ({ page, demo }) => {
+  const blocks = page.getByLabel("Blocks to cancel");
+  const nights = blocks.locator("option:not([value=''])");
+  await signInAs(page, demo, "lead");
+  await page.goto(`${demo.url}/reservations/2`);
+  await awake(page);
+  await page.getByText("Change or cancel").click();
+  const before = await nights.allTextContents();
+  const last = before[before.length - 1];
+  await blocks.selectOption({ label: last });
+  await button(page, "Review the cancellation").click();
+  await expect(page.getByRole("group", { name: "Review" })).toContainText(`Only the block of ${last} is cancelled.`);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: "screenshots/lead-cancel-one-block.png", fullPage: true });
+  await button(page, "Cancel this block").click();
+  await expect(page.getByRole("status")).toHaveText("That block is cancelled, and the others stay as they were.");
+  await expect(nights).toHaveText(before.slice(0, -1));
+});
+
 test("an announcement reaches the banner and a stranger, until it is taken down", async ({ page, demo }) => {
   const text = async () => (await fetch(`${demo.url}/status.txt`)).text();
   await signInAs(page, demo, "helpdesk");
