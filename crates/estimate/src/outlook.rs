@@ -1,7 +1,10 @@
 //! Simulates a pool's queue under several random scenarios, shared by all estimates.
 
+use std::sync::OnceLock;
+
 use crate::profile::Profile;
 use crate::runtimes::Runtimes;
+use crate::tallies::Lot;
 use crate::{Job, Memory, Queue, Range};
 
 /// A long queue averages its own luck out, so it needs fewer scenarios.
@@ -32,6 +35,7 @@ pub struct Outlook {
     pub(crate) is_stuck: Vec<bool>,
     /// The mean run time of each job, the running ones first.
     pub(crate) runtimes: Vec<i64>,
+    pub(crate) lots: OnceLock<Vec<Lot>>,
 }
 
 impl Queue {
@@ -77,7 +81,8 @@ impl Outlook {
         let moving_scenarios = scenarios[scenarios.len() - draws..].to_vec();
         scenarios.truncate(draws);
         let drain = Profile::simulate(&queue, |job| (job < first_waiting).then(|| runtimes[job]));
-        Self { queue, scenarios, moving_scenarios, to_limits, drain, is_stuck, runtimes }
+        let lots = OnceLock::new();
+        Self { queue, scenarios, moving_scenarios, to_limits, drain, is_stuck, runtimes, lots }
     }
 
     pub fn job(&self, subject: Subject) -> Job {

@@ -36,15 +36,38 @@ impl Profile {
 
     /// The first moment, from `earliest` on, at which `size` processors stay free for `seconds`.
     pub fn opening(&self, size: u32, seconds: i64, earliest: i64) -> i64 {
-        let mut open = None;
+        let has_room = |step: &(i64, i64)| step.1 >= size.into();
         let first = self.steps.partition_point(|step| step.0 <= earliest).saturating_sub(1);
-        for &(time, free) in &self.steps[first..] {
-            match open {
-                Some(since) if time - since >= seconds => break,
-                _ if free < size.into() => open = None,
-                _ => open = open.or(Some(time.max(earliest))),
+        let mut steps = &self.steps[first..];
+        while let Some(skipped) = steps.iter().position(has_room) {
+            let since = steps[skipped].0.max(earliest);
+            steps = &steps[skipped + 1..];
+            let meanwhile = &steps[..steps.partition_point(|step| step.0 - since < seconds)];
+            // Searching from the end rules out the most starts at once.
+            match meanwhile.iter().rposition(|step| !has_room(step)) {
+                Some(full) => steps = &steps[full + 1..],
+                None => return since,
             }
         }
-        open.unwrap_or(NEVER)
+        NEVER
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_opening_is_the_first_second_from_which_the_room_lasts() {
+        let steps = Vec::from_iter((0..40).map(|step| (step * 3 + step % 2, step * step % 7)));
+        let free_at = |time: i64| steps.iter().rfind(|step| step.0 <= time).unwrap().1;
+        let profile = Profile { steps: steps.clone(), waits: Vec::new() };
+        for size in 0..=5 {
+            for (seconds, earliest) in (1..25).flat_map(|all| [0, 8, 50, 130].map(|at| (all, at))) {
+                let lasts = |at: &i64| (*at..at + seconds).all(|at| free_at(at) >= size.into());
+                let expected = (earliest..200).find(lasts).unwrap_or(NEVER);
+                assert_eq!(profile.opening(size, seconds, earliest), expected);
+            }
+        }
     }
 }

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::memory::{ALL, KINDS, Kind};
+use crate::memory::{ALL, KINDS, Kind, SHAPE, USER};
 use crate::{Job, Outlook};
 
 /// Totals over some of the jobs in the queue.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Tally {
     pub jobs: f64,
     pub processors: f64,
@@ -27,6 +27,19 @@ const MOVING: usize = 1 << KINDS;
 const EASIER: usize = MOVING << 1;
 const LARGER: usize = MOVING << 2;
 const IDLE: usize = MOVING << 3;
+/// The bits that depend on whose job it is.
+const OWN: usize = 1 << USER | 1 << SHAPE;
+
+/// A planner asks about dozens of jobs, and each would otherwise walk the whole queue.
+const WORTH_SORTING_INTO_LOTS: usize = 2000;
+
+/// Waiting jobs that differ in nothing that is tallied, except their users.
+#[derive(Clone, Debug)]
+pub(crate) struct Lot {
+    first: Job,
+    is_stuck: bool,
+    tally: Tally,
+}
 
 impl Tally {
     /// Of one job that has waited or run for `age` seconds, and has run for `elapsed`.
@@ -44,6 +57,11 @@ impl Tally {
             oldest: age,
             youngest: age,
         }
+    }
+
+    fn of_waiting(outlook: &Outlook, place: usize) -> Self {
+        let (queue, job) = (&outlook.queue, &outlook.queue.waiting[place]);
+        Self::of(job, queue.now - job.submit, outlook.runtimes[queue.running.len() + place], 0)
     }
 
     fn add(&mut self, other: &Self) {
@@ -74,7 +92,7 @@ impl Tally {
     }
 }
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Tallies {
     /// By `Kind::all_of`.
     pub waiting: [Tally; KINDS],
@@ -95,11 +113,16 @@ pub(crate) struct Tallies {
 impl Tallies {
     /// Of the running jobs, and the first `ahead` waiting ones.
     pub fn of(outlook: &Outlook, job: &Job, ahead: usize) -> Self {
+        let is_long = ahead == outlook.queue.waiting.len() && ahead >= WORTH_SORTING_INTO_LOTS;
+        let lots = is_long.then(|| &outlook.lots.get_or_init(|| lots_of(outlook))[..]);
+        Self::counted(outlook, job, ahead, lots)
+    }
+
+    fn counted(outlook: &Outlook, job: &Job, ahead: usize, lots: Option<&[Lot]>) -> Self {
         let (mut all, queue) = (Self::default(), &outlook.queue);
-        let (of_running, of_waiting) = outlook.runtimes.split_at(queue.running.len());
         // Each job is added once, to the group of those with the same bits.
         let mut groups: FxHashMap<usize, Tally> = FxHashMap::default();
-        for (run, &runtime) in queue.running.iter().zip(of_running) {
+        for (run, &runtime) in queue.running.iter().zip(&outlook.runtimes) {
             let (kinds, elapsed) = (Kind::shared(job, &run.job), queue.now - run.start);
             groups.entry(kinds).or_default().add(&Tally::of(&run.job, elapsed, runtime, elapsed));
             all.ends.push((kinds, (runtime - elapsed).max(0)));
@@ -108,17 +131,23 @@ impl Tallies {
         groups.drain().for_each(|(bits, group)| add_to_each(&mut all.running, bits, &group));
 
         let free = f64::from(queue.processors) - all.running[ALL].processors;
-        for ((other, &runtime), is_stuck) in
-            queue.waiting[..ahead].iter().zip(of_waiting).zip(&outlook.is_stuck)
-        {
+        let mut add = |other: &Job, is_stuck: bool, tally: &Tally, wanted: usize| {
             let is_easier = other.size <= job.size && other.limit <= job.limit;
             let moves =
                 usize::from(is_easier) * EASIER + usize::from(other.size > job.size) * LARGER;
             let bits = Kind::shared(job, other)
                 + usize::from(!is_stuck) * (MOVING + moves)
                 + usize::from(f64::from(other.size) <= free) * IDLE;
-            let one = Tally::of(other, queue.now - other.submit, runtime, 0);
-            groups.entry(bits).or_default().add(&one);
+            groups.entry(bits & wanted).or_default().add(tally);
+        };
+        for lot in lots.unwrap_or_default() {
+            add(&lot.first, lot.is_stuck, &lot.tally, !OWN);
+        }
+        let wanted = if lots.is_some() { OWN } else { usize::MAX };
+        for (place, other) in queue.waiting[..ahead].iter().enumerate() {
+            if lots.is_none() || other.user == job.user {
+                add(other, outlook.is_stuck[place], &Tally::of_waiting(outlook, place), wanted);
+            }
         }
         let Self { waiting, moving, easier, larger, idle, .. } = &mut all;
         for (bits, group) in groups {
@@ -149,7 +178,47 @@ impl Tallies {
     }
 }
 
+fn lots_of(outlook: &Outlook) -> Vec<Lot> {
+    let mut lots = FxHashMap::default();
+    for (place, &job) in outlook.queue.waiting.iter().enumerate() {
+        let is_stuck = outlook.is_stuck[place];
+        let empty = Lot { first: job, is_stuck, tally: Tally::default() };
+        let lot = lots.entry((job.class, job.size, job.limit, is_stuck)).or_insert(empty);
+        lot.tally.add(&Tally::of_waiting(outlook, place));
+    }
+    lots.into_values().collect()
+}
+
 fn add_to_each<'a>(tallies: impl IntoIterator<Item = &'a mut Tally>, bits: usize, group: &Tally) {
     let chosen = tallies.into_iter().enumerate().filter(|entry| bits >> entry.0 & 1 == 1);
     chosen.for_each(|(_, tally)| tally.add(group));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Memory, Queue, Running};
+
+    #[test]
+    fn lots_add_up_to_the_same_as_their_jobs() {
+        let job = |number: u32| Job {
+            submit: (number * 31 % 997).into(),
+            user: number % 7,
+            class: number % 2,
+            size: 1 << (number % 5),
+            limit: 600 * i64::from(1 + number % 9),
+            ..Job::default()
+        };
+        let running = vec![Running { job: job(4), start: 900 }];
+        let waiting = Vec::from_iter((0..500).map(job));
+        let queue = Queue { now: 1000, processors: 20, running, waiting, ..Queue::default() };
+        let mut outlook = Outlook::new(queue, &Memory::default());
+        outlook.is_stuck = Vec::from_iter((0..500).map(|place| place % 11 == 0));
+        let lots = lots_of(&outlook);
+        assert!(lots.len() < 200);
+        for subject in (0..60).map(job) {
+            let tallies = |lots| Tallies::counted(&outlook, &subject, 500, lots);
+            assert_eq!(tallies(Some(&lots)), tallies(None), "{subject:?}");
+        }
+    }
 }
