@@ -1,5 +1,6 @@
 //! Simulates a pool's queue under several random scenarios, shared by all estimates.
 
+use std::panic::resume_unwind;
 use std::sync::OnceLock;
 
 use crate::profile::Profile;
@@ -11,7 +12,7 @@ use crate::{Job, Memory, Queue, Range};
 const SIMULATED_JOBS: usize = 3000;
 const DRAWS: std::ops::RangeInclusive<usize> = 3..=9;
 /// With this many jobs waiting, a reader would notice the simulations.
-const WORTH_A_SECOND_THREAD: usize = 10_000;
+const WORTH_THREADS: usize = 10_000;
 
 /// Whose wait is asked for.
 #[derive(Clone, Copy, Debug)]
@@ -121,18 +122,15 @@ fn simulate_each(
     plays: &[Play],
     runtime: impl Fn(Play, usize) -> Option<i64> + Sync,
 ) -> Vec<Profile> {
-    let simulate = |plays: &[Play]| {
-        Vec::from_iter(plays.iter().map(|play| Profile::simulate(queue, |job| runtime(*play, job))))
-    };
-    if queue.waiting.len() < WORTH_A_SECOND_THREAD {
-        return simulate(plays);
+    let simulate = &|play: &Play| Profile::simulate(queue, |job| runtime(*play, job));
+    if queue.waiting.len() < WORTH_THREADS {
+        return plays.iter().map(simulate).collect();
     }
-    let (first, second) = plays.split_at(plays.len() / 2);
+    // A thread each, because a play without the stuck jobs may take a tenth of the time of another.
     std::thread::scope(|scope| {
-        let second = scope.spawn(|| simulate(second));
-        let mut all = simulate(first);
-        all.extend(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        all
+        let threads = Vec::from_iter(plays.iter().map(|play| scope.spawn(move || simulate(play))));
+        let results = threads.into_iter().map(|thread| thread.join());
+        results.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic))).collect()
     })
 }
 
@@ -151,7 +149,7 @@ mod tests {
     #[test]
     fn a_long_queues_simulations_come_back_in_their_order() {
         let job = Job { size: 1, limit: 9, ..Job::default() };
-        let waiting = vec![job; WORTH_A_SECOND_THREAD];
+        let waiting = vec![job; WORTH_THREADS];
         let queue = Queue { processors: 1, waiting, ..Queue::default() };
         let plays = [Play::All(1), Play::All(2), Play::Moving(3), Play::ToLimits];
         let profiles = simulate_each(&queue, &plays, |play, _| match play {

@@ -36,20 +36,16 @@ impl Profile {
 
     /// The first moment, from `earliest` on, at which `size` processors stay free for `seconds`.
     pub fn opening(&self, size: u32, seconds: i64, earliest: i64) -> i64 {
-        let has_room = |step: &(i64, i64)| step.1 >= size.into();
+        let mut open = None;
         let first = self.steps.partition_point(|step| step.0 <= earliest).saturating_sub(1);
-        let mut steps = &self.steps[first..];
-        while let Some(skipped) = steps.iter().position(has_room) {
-            let since = steps[skipped].0.max(earliest);
-            steps = &steps[skipped + 1..];
-            let meanwhile = &steps[..steps.partition_point(|step| step.0 - since < seconds)];
-            // Searching from the end rules out the most starts at once.
-            match meanwhile.iter().rposition(|step| !has_room(step)) {
-                Some(full) => steps = &steps[full + 1..],
-                None => return since,
+        for &(time, free) in &self.steps[first..] {
+            match open {
+                Some(since) if time - since >= seconds => break,
+                _ if free < size.into() => open = None,
+                _ => open = open.or(Some(time.max(earliest))),
             }
         }
-        NEVER
+        open.unwrap_or(NEVER)
     }
 }
 
