@@ -22,11 +22,16 @@ test("a job shaped to a gap starts at once, and those that are told to wait do",
   const [{ nodes, minutes }] = await gaps();
   expect(minutes).toBeGreaterThan(20);
 
-  const [tooWide, tooLong, fitting] = [shape(nodes + 1, 5), shape(nodes, 35), shape(nodes, minutes)];
+  const [tooWide, tooLong] = [shape(nodes + 1, 5), shape(nodes, 35)];
   // The portal hears of a new account only with the next settings.
   await expect.poll(() => estimate(tooWide)).toMatch(/^must_wait/);
   expect(await estimate(tooLong)).toMatch(/^m(ay|ust)_wait/);
-  expect(await estimate(fitting)).toMatch(/^at_once/);
+  // The gap loses a minute now and then, which can fall between the two questions.
+  let fitting: string[] = [];
+  await expect(async () => {
+    fitting = shape(nodes, (await gaps())[0].minutes);
+    expect(await estimate(fitting)).toMatch(/^at_once/);
+  }).toPass({ timeout: 10_000 });
 
   const waiting = [whole, await project.submit(...tooWide), await project.submit(...tooLong)];
   await (await project.submit(...fitting)).reaches("RUNNING");
